@@ -1,0 +1,1 @@
+"""Catalogue files to and from `~astropy.table.Table`."""

@@ -1,0 +1,113 @@
+"""Find a table's columns, take their values, and describe new ones."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from astropy.table import Column, MaskedColumn, Table
+from numpy.typing import DTypeLike
+
+MISSING_MARKERS = (-9999.0, 9999.0, -999.0, 99.0, -99.0)
+
+
+def find_name(names: Iterable[str], *candidates: str) -> str | None:
+    """Return the name that matches the first candidate present, in its own case or else any."""
+    names = list(names)
+    for candidate in candidates:
+        if candidate in names:
+            return candidate
+        matches = [name for name in names if name.strip().lower() == candidate.lower()]
+        if len(matches) > 1:
+            raise ValueError(
+                f"The columns {', '.join(matches)} could each be {candidate!r}. Rename all but one."
+            )
+        if matches:
+            return matches[0]
+    return None
+
+
+def get_column(table: Table, name: str, hint: str = "") -> Column:
+    """Return a column, named in any letter case, or raise with the columns that there are."""
+    found = find_name(table.colnames, name)
+    if found is None:
+        raise ValueError(
+            f"The table has no column {name!r}; it has {list_names(table.colnames)}. {hint}".strip()
+        )
+    return table[found]
+
+
+def list_names(names: Iterable[str], most: int = 30) -> str:
+    """Return names as one line of a message."""
+    names = list(names)
+    more = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + more if names else "none"
+
+
+def find_meta(table: Table, key: str) -> Any:
+    """Return a metadata entry named in any letter case, or None."""
+    return next((v for k, v in table.meta.items() if str(k).lower() == key.lower()), None)
+
+
+def values_and_mask(column: Any) -> tuple[np.ndarray, np.ndarray | None]:
+    """Return a column's plain values and its mask (None if it has none), without copying."""
+    mask = getattr(column, "mask", None)
+    values = np.asarray(getattr(column, "unmasked", column))
+    return values, np.asarray(mask) if np.ndim(mask) else None
+
+
+def numbers_and_mask(column: Any) -> tuple[np.ndarray, np.ndarray | None]:
+    """Return `values_and_mask` for a column that must hold one number a row."""
+    values, mask = values_and_mask(column)
+    name = getattr(getattr(column, "info", None), "name", None)
+    if values.ndim != 1:
+        raise ValueError(f"Column {name!r} has shape {values.shape}, not one number a row.")
+    if values.dtype.kind in "biuf":
+        return values, mask
+    words = as_text(column)
+    words = np.where(np.isin(np.strings.lower(words), ["", "null", "none", "--"]), "nan", words)
+    try:
+        return words.astype(float), None
+    except ValueError as error:
+        raise ValueError(f"Column {name!r} must hold numbers, but has text: {error}.") from None
+
+
+def as_floats(column: Any, dtype: DTypeLike = np.float64) -> np.ndarray:
+    """Return a native-order copy of a numeric column, with NaN where it is masked."""
+    values, mask = numbers_and_mask(column)
+    values = values.astype(dtype)
+    if mask is not None:
+        values[mask] = np.nan
+    return values
+
+
+def as_text(column: Any) -> np.ndarray:
+    """Return a column as stripped strings, empty where it is masked."""
+    values, mask = values_and_mask(column)
+    words = np.strings.decode(values, "utf-8", "replace") if values.dtype.kind == "S" else values
+    words = np.strings.strip(words.astype(str))
+    return words if mask is None else np.where(mask, "", words)
+
+
+@dataclass(frozen=True)
+class ColumnSpec:
+    """How a column that astrosheep adds is typed, described and shown."""
+
+    description: str
+    ucd: str
+    format: str | None = ".4f"
+    dtype: str = "f4"
+    unit: str | None = None
+
+    def column(self, name: str, values: np.ndarray, mask: np.ndarray | None = None) -> Column:
+        """Wrap values, without copying those of the right type."""
+        details = {
+            "data": np.asarray(values, self.dtype),
+            "name": name,
+            "description": self.description,
+            "format": self.format,
+            "unit": self.unit,
+            "meta": {"ucd": self.ucd},
+            "copy": False,
+        }
+        return Column(**details) if mask is None else MaskedColumn(mask=mask, **details)
