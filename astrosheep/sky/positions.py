@@ -1,0 +1,214 @@
+"""Find a table's sky positions, however they are named and written, as ICRS degrees."""
+
+import re
+from typing import Any
+
+import numpy as np
+from astropy import units as u
+from astropy.table import Table
+
+from ..catalog.columns import (
+    MISSING_MARKERS,
+    as_floats,
+    as_text,
+    find_name,
+    get_column,
+    list_names,
+    values_and_mask,
+)
+
+# ra, _RAJ2000, RA_ICRS, PLUG_RA, OBSRA, raMean, ra_des, "RA (deg)", ALPHAWIN_J2000 and the like.
+_RA_NAME = re.compile(
+    r"(|.*[_.]|obs|obj|photo)ra(|[_. (\[].*|j?2000|deg|mean|stack)"
+    r"|()alpha((?:win|peak)?(?:_j?2000|_sky)?)"
+)
+# Words that make such a name something other than the source's own position of today.
+_OTHER_QUANTITY = re.compile(
+    r"1950|err|(?<![a-z])(e|d|delta|diff|unc|sig|sigma|std|rms|ivar|var|cov|corr|pm|off|offset"
+    r"|min|max|plate|field|tile|cen|center|centre)(?![a-z])"
+)
+_UNIT_SPELLINGS = {
+    **dict.fromkeys(["deg", "degree", "degrees", "d:m:s", "dms"], u.deg),
+    **dict.fromkeys(["h", "hr", "hour", "hours", "h:m:s", "hms"], u.hourangle),
+    **dict.fromkeys(["rad", "radian", "radians"], u.rad),
+}
+_SEXAGESIMAL = re.compile(
+    r"([-+\N{MINUS SIGN}]?)\s*(\d+)\s*([:hd°\s])\s*(\d+\.?\d*)"
+    r"(?:\s*[:m'\N{PRIME}\s]\s*(\d+\.?\d*))?\s*[ms'\"\N{PRIME}\N{DOUBLE PRIME}]*"
+)
+
+
+def parse_angle(angle: Any, name: str = "radius") -> u.Quantity:
+    """Return a positive angle in degrees.
+
+    Parameters
+    ----------
+    angle : `~astropy.units.Quantity` or str
+        An angle with its unit, such as ``1.5 * u.arcsec``, ``"1.5arcsec"`` or ``"2 arcmin"``.
+        A bare number is refused, since tools differ on whether it means degrees or arcseconds.
+    name : str, optional
+        What to call the angle in an error.
+
+    Returns
+    -------
+    `~astropy.units.Quantity`
+    """
+    from astropy.coordinates import Angle
+
+    try:
+        degrees = Angle(angle).degree
+    except (ValueError, TypeError, u.UnitsError):
+        raise ValueError(
+            f"The {name} must be an angle with a unit, such as '1.5arcsec', '2arcmin' or "
+            f"'0.5deg', not {angle!r}."
+        ) from None
+    if np.ndim(degrees) or not 0 < degrees <= 180:
+        raise ValueError(f"The {name} must be one angle above 0 and up to 180 deg, not {angle}.")
+    return float(degrees) * u.deg
+
+
+def positions(
+    table: Table, ra: str | None = None, dec: str | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return a table's right ascensions and declinations.
+
+    Parameters
+    ----------
+    table : `~astropy.table.Table`
+        Positions may be numbers in any angular unit (degrees if they have none),
+        sexagesimal text, or a `~astropy.coordinates.SkyCoord` column in any frame.
+    ra, dec : str, optional
+        The columns, if `position_names` does not find the right ones. For a
+        `~astropy.coordinates.SkyCoord` column give ``ra`` alone.
+
+    Returns
+    -------
+    ra, dec : `~numpy.ndarray`
+        New float64 arrays of ICRS degrees, with RA from 0 to 360. Both are NaN where either
+        is masked, not finite or a marker such as -9999.
+    """
+    names = position_names(table, ra, dec)
+    if len(names) == 1:
+        icrs = table[names[0]].icrs.represent_as("unitspherical")
+        lon, lat = as_floats(icrs.lon.degree), as_floats(icrs.lat.degree)
+    else:
+        lon, lat = _degrees(table, names[0], is_ra=True), _degrees(table, names[1], is_ra=False)
+    if len(lon) and not (lon.min() >= 0 and lon.max() < 360 and np.abs(lat).max() <= 90):
+        missing = ~(np.isfinite(lon) & np.isfinite(lat))
+        lon[missing] = lat[missing] = np.nan
+        for name, values, limit in (names[-1], lat, 90), (names[0], lon, 720):
+            if (wrong := values[np.abs(values) > limit]).size:
+                raise ValueError(
+                    f"Column {name!r} holds {wrong[0]:g} deg, which is not on the sky. "
+                    "Check its unit, and that RA and Dec are not swapped."
+                )
+        np.mod(lon, 360, out=lon, where=(lon < 0) | (lon >= 360))
+    return lon, lat
+
+
+def position_names(table: Table, ra: str | None = None, dec: str | None = None) -> tuple[str, ...]:
+    """Return the names of the RA and Dec columns, or of the one SkyCoord column.
+
+    Unless they are given, plain ``ra`` and ``dec`` come first, then the pair whose UCDs say
+    ``meta.main``, then the leftmost position, with sexagesimal text as the last resort.
+    """
+    if ra is not None or dec is not None:
+        names = tuple(get_column(table, name).info.name for name in (ra, dec) if name is not None)
+        if len(names) == 1 and not _is_skycoord(table[names[0]]):
+            raise ValueError("Give both ra and dec, or one SkyCoord column.")
+        return names
+    plain = find_name(table.colnames, "ra"), find_name(table.colnames, "dec")
+    if plain[0] and plain[1]:
+        return plain[0], plain[1]
+    found = [
+        *_pair_by_ucd(table, ";meta.main"),
+        *filter(None, (_named_position(table, name) for name in table.colnames)),
+        *_pair_by_ucd(table, ""),
+    ]
+    if not found:
+        raise ValueError(
+            f"The table has no sky positions, such as ra and dec; it has "
+            f"{list_names(table.colnames)}. Name the columns with ra and dec."
+        )
+    return min(found, key=lambda names: len(names) == 2 and table[names[0]].dtype.kind in "SUO")
+
+
+def unit_vectors(ra: np.ndarray, dec: np.ndarray) -> np.ndarray:
+    """Return positions in degrees as Cartesian unit vectors, rows x 3."""
+    lon, lat = np.radians(ra), np.radians(dec)
+    cos_lat = np.cos(lat)
+    return np.column_stack([cos_lat * np.cos(lon), cos_lat * np.sin(lon), np.sin(lat)])
+
+
+def _is_skycoord(column: Any) -> bool:
+    return hasattr(type(column), "transform_to")  # Spares the import of astropy.coordinates.
+
+
+def _pair_by_ucd(table: Table, ending: str) -> list[tuple[str, ...]]:
+    first: dict[str, str] = {}
+    for name, column in table.columns.items():
+        if not _OTHER_QUANTITY.search(name.lower()):
+            first.setdefault(str((column.info.meta or {}).get("ucd")).lower(), name)
+    ucds = f"pos.eq.ra{ending}", f"pos.eq.dec{ending}"
+    return [tuple(first[ucd] for ucd in ucds)] if first.keys() >= set(ucds) else []
+
+
+def _named_position(table: Table, name: str) -> tuple[str, ...]:
+    """Return the columns of the position that starts at this one, if one does."""
+    if _is_skycoord(table[name]):
+        return (name,)
+    match = _RA_NAME.fullmatch(name.strip().lower())
+    if not match or _OTHER_QUANTITY.search(match[0]):
+        return ()
+    before, after = (part for part in match.groups() if part is not None)
+    endings = dict.fromkeys([after, after.replace("hms", "dms")])
+    words = "dec", "de", "decl", "delta"
+    dec = find_name(table.colnames, *(before + word + end for end in endings for word in words))
+    return (name, dec) if dec else ()
+
+
+def _angle_unit(name: str, unit: Any) -> Any:
+    """Return a column's angular unit, which its name may give (``ra_rad``), or None."""
+    spelling = str(unit or "").strip("\"' ").lower()
+    if not spelling:
+        return _UNIT_SPELLINGS.get(re.findall("[a-z]+", f"x {name.lower()}")[-1])
+    unit = _UNIT_SPELLINGS.get(spelling, unit)
+    if not unit.is_equivalent(u.deg):
+        raise ValueError(f"Column {name!r} has the unit {unit}, which is not an angle.")
+    return unit
+
+
+def _degrees(table: Table, name: str, *, is_ra: bool) -> np.ndarray:
+    column = table[name]
+    unit = _angle_unit(name, getattr(column, "unit", None))
+    scale = (unit or u.deg).to(u.deg)
+    if values_and_mask(column)[0].dtype.kind in "SUO":
+        in_hours = is_ra and unit != u.deg
+        words = as_text(column).tolist()
+        values = np.array([_read_text(word, name, scale, in_hours=in_hours) for word in words])
+    else:
+        values = as_floats(column)
+    limit = (360 if is_ra else 90) / scale  # 99 is a marker in Dec, but a place in RA.
+    if len(values) and not -limit <= values.min() <= values.max() <= limit:
+        values[np.isin(values, [m for m in MISSING_MARKERS if abs(m) > limit])] = np.nan
+    if scale != 1:
+        values *= scale
+    return values
+
+
+def _read_text(word: str, name: str, scale: float, *, in_hours: bool) -> float:
+    """Return a cell of sexagesimal or decimal text in the column's unit, of ``scale`` degrees."""
+    if match := _SEXAGESIMAL.fullmatch(word):
+        sign, whole, mark, minutes, seconds = match.groups("0")
+        in_hours = mark == "h" or (in_hours and mark not in "d°")
+        value = int(whole) + float(minutes) / 60 + float(seconds) / 3600
+        # Rounding leaves real catalogues with the odd 60.0.
+        if max(float(minutes), float(seconds)) <= 60 and not (in_hours and value > 24):
+            return value * (15 if in_hours else 1) * (1 if sign in ("", "+") else -1) / scale
+    try:
+        return np.nan if word.lower() in ("", "null", "none", "--") else float(word)
+    except ValueError:
+        raise ValueError(
+            f"Column {name!r} holds {word!r}, which is neither a number nor a sexagesimal "
+            f"position such as {'23:59:59.9' if in_hours else '-00:30:15'}."
+        ) from None

@@ -1,0 +1,130 @@
+import numpy as np
+import pytest
+from astropy import units as u
+from astropy.coordinates import Angle, SkyCoord
+from astropy.table import Column, MaskedColumn, QTable, Table
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose
+
+from astrosheep.sky.positions import parse_angle, position_names, positions
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("RA", "DEC"),
+        ("RAJ2000", "DEJ2000"),
+        ("_RAJ2000", "_DEJ2000"),
+        ("RA_ICRS", "DE_ICRS"),
+        ("PLUG_RA", "PLUG_DEC"),
+        ("Alpha_J2000", "Delta_J2000"),
+        ("ALPHAWIN_J2000", "DELTAWIN_J2000"),
+        ("alpha", "delta"),
+        ("RAdeg", "DEdeg"),
+        ("raMean", "decMean"),
+        ("photoRa", "photoDec"),
+        ("coord_ra", "coord_dec"),
+        ("RA (deg)", "Dec (deg)"),
+        ("ra_hms", "dec_dms"),
+        ("ra", "decl"),
+    ],
+)
+def test_usual_names_are_found_among_lookalikes(names):
+    decoys = (
+        "pmra pmdec ra_error dec_error e_RAJ2000 e_DEJ2000 RA_B1950 DE_B1950 plate_ra plate_dec"
+    )
+    assert position_names(Table(names=[*decoys.split(), *names])) == names
+
+
+def test_order_of_preference():
+    table = Table(names=["ra_1", "dec_1", "x", "y", "ra", "dec"])
+    table["x"].meta["ucd"], table["y"].meta["ucd"] = "pos.eq.ra;meta.main", "pos.eq.dec;meta.main"
+    assert position_names(table) == ("ra", "dec")
+    assert position_names(table, "RA_1", "DEC_1") == ("ra_1", "dec_1")
+    assert position_names(table["ra_1", "dec_1", "x", "y"]) == ("x", "y")
+
+
+@pytest.mark.parametrize(
+    ("path", "names"),
+    [
+        ("data/des_vista_wise.fits", ("ra_des", "dec_des")),
+        ("data/spectroscopy/6dfgs_dr3.fits", ("RA_deg", "DEC_deg")),
+        ("data/spectroscopy/ozdes_dr2.fits", ("Alpha_J2000", "Delta_J2000")),
+        ("data/spectroscopy/vvds_final.fits", ("ALPHA", "DELTA")),
+        ("formats/topcat_fits_plus.fits", ("RA_deg_ATLAS", "Dec_deg_ATLAS")),
+    ],
+)
+def test_real_files(shared, path, names):
+    table = Table.read(shared / path)
+    assert_allclose(positions(table), [table[name] for name in names])
+
+
+def test_real_sexagesimal_text(shared):
+    table = Table.read(shared / "data/spectroscopy/6dfgs_dr3.fits")
+    assert_allclose(positions(table["OBSRA", "OBSDEC"]), positions(table), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        Table({"ra": [187.5], "dec": [-0.5]}),
+        Table({"ra": [-172.5], "dec": [-0.5]}),
+        Table({"ra": ["187.5"], "dec": [b"-0.5"]}),
+        Table({"ra": ["12:30:00"], "dec": ["-00:30:00"]}),
+        Table({"ra": [" 12 30 00.0"], "dec": ["\N{MINUS SIGN}00 30"]}),
+        Table({"ra": ["12h30m00s"], "dec": ["-0d30m00s"]}),
+        Table({"ra": ["187d30m"], "dec": ["-0°30'00\""]}),
+        Table({"ra": Column(["12 30 00"], unit='"h:m:s"'), "dec": Column(["-0 30"], unit="d:m:s")}),
+        Table({"ra": Column([12.5], unit="h"), "dec": Column([-0.5], unit="Degrees")}),
+        Table({"ra_rad": np.radians([187.5]), "dec_rad": np.radians([-0.5])}),
+        QTable({"ra": [12.5] * u.hourangle, "dec": ([-0.5] * u.deg).to(u.rad)}),
+        Table({"where": SkyCoord([187.5], [-0.5], unit="deg").galactic}),
+    ],
+)
+def test_every_form_gives_degrees(table):
+    assert_allclose(positions(table), [[187.5], [-0.5]], atol=1e-9)
+
+
+@given(st.floats(0, 359.99), st.floats(-90, 90))
+def test_sexagesimal_agrees_with_astropy(ra, dec):
+    text = Angle(ra, "deg").to_string("hourangle", sep=":"), Angle(dec, "deg").to_string(sep=" ")
+    assert_allclose(positions(Table(rows=[text], names=["ra", "dec"])), [[ra], [dec]], atol=1e-7)
+
+
+def test_missing_positions_are_nan_and_the_table_is_untouched():
+    ra = MaskedColumn([99, 1, -9999, np.inf, 5, 6], mask=[0, 1, 0, 0, 0, 0])
+    table = Table({"ra": ra, "dec": [1, 1, 1, 1, -99, np.nan]})
+    assert_allclose(positions(table), [[99] + [np.nan] * 5, [1] + [np.nan] * 5])
+    assert table["ra"][2] == -9999
+    assert np.isnan(positions(Table({"ra": ["", "null"], "dec": ["1 2 3", "-99"]}))).all()
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"g": [1.0]}, "no sky positions.*it has g"),
+        ({"ra": [10.0], "dec": [200.0]}, "swapped"),
+        ({"ra": ["25:00:00"], "dec": ["1:00:00"]}, "25:00:00"),
+        ({"ra": ["1:00:00"], "dec": ["1:75:00"]}, "1:75:00"),
+        ({"ra": [1.0] * u.m, "dec": [1.0]}, "not an angle"),
+    ],
+)
+def test_bad_positions_are_refused(columns, message):
+    with pytest.raises(ValueError, match=message):
+        positions(Table(columns))
+
+
+@pytest.mark.parametrize(
+    "angle", ["90arcsec", "1.5 arcmin", "1.5'", '90"', "0.025deg", 90 * u.arcsec]
+)
+def test_parse_angle(angle):
+    assert parse_angle(angle).to_value(u.arcsec) == pytest.approx(90)
+
+
+@pytest.mark.parametrize(
+    "angle", [1.5, "1.5", "wide", None, 3 * u.m, "-1arcsec", np.nan * u.deg, [1, 2] * u.deg]
+)
+def test_parse_angle_refuses(angle):
+    with pytest.raises(ValueError, match="The radius must be"):
+        parse_angle(angle)
