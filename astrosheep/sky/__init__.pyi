@@ -1,5 +1,13 @@
-from . import astrometry as astrometry
 from . import positions as positions
+from .astrometry import flag_motion as flag_motion
+from .astrometry import gaia_validation as gaia_validation
+from .astrometry import motion_significance as motion_significance
+from .census import mean_density as mean_density
+from .census import threshold_counts as threshold_counts
+from .maps import SkyCounts as SkyCounts
+from .maps import density_map as density_map
+from .maps import merge_maps as merge_maps
+from .maps import write_map as write_map
 from .matching import crossmatch as crossmatch
 from .matching import nearest_neighbours as nearest_neighbours
 from .matching import pairs_within as pairs_within

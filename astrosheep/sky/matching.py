@@ -154,8 +154,8 @@ def _tree_of_distinct(ra: np.ndarray, dec: np.ndarray) -> tuple[np.ndarray, KDTr
 def _take(column: Any, index: np.ndarray, unmatched: np.ndarray) -> Any:
     """Return a column's matched rows, with no other source's value beneath the mask."""
     if not len(column):  # One blank row to take, and then to mask.
-        is_plain = isinstance(column, Column | u.Quantity)
-        column = column.info.new_like([column], 1) if is_plain else Column([np.nan])
+        is_array = isinstance(column, np.ndarray)
+        column = np.zeros_like(column, shape=(1, *column.shape[1:])) if is_array else Column([0.0])
     taken = column[index]
     if isinstance(taken, Column | u.Quantity):
         taken = MaskedColumn(taken, copy=False) if isinstance(taken, Column) else Masked(taken)

@@ -91,7 +91,16 @@ def test_empty_tables(left, right):
 
 def test_matching_again_keeps_names_apart_and_the_left_position_first(left, right):
     twice = crossmatch(crossmatch(right, left, "1arcsec"), left, "1arcsec")
-    assert twice.colnames[-8:] == "id_2 ra_2 dec_2 separation id_3 ra_3 dec_3 separation_3".split()
+    assert twice.colnames[-8:] == [
+        "id_2",
+        "ra_2",
+        "dec_2",
+        "separation",
+        "id_3",
+        "ra_3",
+        "dec_3",
+        "separation_3",
+    ]
     assert position_names(twice) == ("RAJ2000", "DEJ2000")
 
 

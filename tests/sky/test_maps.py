@@ -1,0 +1,139 @@
+import healpy
+import numpy as np
+import pytest
+from astropy import units as u
+from astropy.coordinates import SkyCoord
+from astropy.io import fits
+from astropy.table import MaskedColumn, Table
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+import astrosheep
+from astrosheep.cli import main
+from astrosheep.sky import density_map, maps, merge_maps, write_map
+
+
+def assert_same_map(one, other):
+    assert_array_equal(one.as_array(), other.as_array())
+    assert one.meta == other.meta
+
+
+@pytest.mark.parametrize("frame", ["icrs", "galactic"])
+@pytest.mark.parametrize("nside", [1, 64, 2**29])
+def test_counts_agree_with_healpy(field, nside, frame):
+    result = field(5000, 180)
+    place = SkyCoord(result["ra"], result["dec"], unit="deg").transform_to(frame).spherical
+    pixels = healpy.ang2pix(nside, place.lon.deg, place.lat.deg, nest=True, lonlat=True)
+    sky_map = density_map(result, nside, frame=frame)
+    assert_array_equal([sky_map["pixel"], sky_map["n_all"]], np.unique(pixels, return_counts=True))
+    for name in "galaxy", "qso", "star":
+        chosen = (result["class_pred"] == name.upper()) & (result["confidence"] >= 0.7)
+        counts = sky_map[f"n_{name}"]
+        assert_array_equal(np.repeat(sky_map["pixel"], counts), np.sort(pixels[chosen]))
+        density = sky_map[f"density_{name}"].quantity.to_value(u.sr**-1)
+        assert_allclose(density * healpy.nside2pixarea(nside), counts)
+
+
+def test_rows_without_a_position_or_a_class():
+    result = Table(
+        {
+            "x": MaskedColumn([1, np.nan, 1, 1, 1, 1], mask=[0, 0, 1, 0, 0, 0]),
+            "y": [1, 1, 1, -9999, 1, 1],
+            "my_class_pred": MaskedColumn(["QSO"] * 6, mask=[0, 0, 0, 0, 1, 0]),
+            "my_confidence": MaskedColumn([0.7] * 5 + [0.699], mask=[0, 0, 0, 0, 1, 0], dtype="f4"),
+        }
+    )
+    sky_map = density_map(result, prefix="my_", ra="x", dec="y")
+    assert list(sky_map["n_galaxy", "n_qso", "n_star", "n_all"][0]) == [0, 1, 0, 3]
+    assert sky_map.meta["AS_NOPOS"] == 3
+    assert len(density_map(result[1:4], prefix="my_", ra="x", dec="y")) == 0
+
+
+@given(st.sampled_from([0, 1, 9, 10, 11, 20, 300]), st.sampled_from([2, 4096]))
+def test_chunks_blocks_and_merging_change_nothing(field, rows, nside):
+    result = field(rows)
+    result["dec"][::7] = np.nan
+    whole = density_map(result, nside)
+    chunks = [result[start : start + 10] for start in range(0, rows + 1, 10)]
+    assert_same_map(merge_maps(density_map(chunk, nside) for chunk in chunks), whole)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(maps, "_BLOCK_ROWS", 7)
+        patch.setattr(maps, "_PENDING_ROWS", 15)
+        assert_same_map(density_map(iter(chunks), nside), whole)
+
+
+@pytest.mark.parametrize("suffix", ["fits", "parquet", "ecsv"])
+@pytest.mark.parametrize("skycoord", [False, True])
+def test_map_of_a_file(field, tmp_path, suffix, skycoord):
+    result = field(300)
+    whole = density_map(result)
+    if skycoord:
+        result["place"] = SkyCoord(result.columns.pop("ra"), result.columns.pop("dec"), unit="deg")
+    astrosheep.write(result, tmp_path / f"result.{suffix}")
+    assert_same_map(density_map(tmp_path / f"result.{suffix}"), whole)
+
+
+@pytest.mark.parametrize(
+    ("write", "nside", "scheme"),
+    [(write_map, 16, "IMPLICIT"), (write_map, 512, "EXPLICIT"), (astrosheep.write, 16, "EXPLICIT")],
+)
+def test_healpy_reads_what_is_written(field, tmp_path, write, nside, scheme):
+    sky_map = density_map(field(1000), nside, frame="galactic")
+    write(sky_map, tmp_path / "map.fits")
+    for number, name in (1, "n_qso"), (6, "density_star"):
+        values = healpy.read_map(tmp_path / "map.fits", field=number, nest=True)
+        assert_array_equal(values[sky_map["pixel"]], sky_map[name])
+        assert np.sum(~healpy.mask_bad(values)) == len(sky_map)
+    header = fits.getheader(tmp_path / "map.fits", 1)
+    cards = [header[key] for key in ("PIXTYPE", "ORDERING", "COORDSYS", "INDXSCHM", "AS_CONF")]
+    assert cards == ["HEALPIX", "NESTED", "G", scheme, 0.7]
+    with pytest.raises(FileExistsError):
+        write(sky_map, tmp_path / "map.fits")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"nside": 100}, "power of two"),
+        ({"nside": 0}, "power of two"),
+        ({"min_confidence": 70}, "from 0 to 1"),
+        ({"frame": "ecliptic"}, "galactic"),
+        ({"prefix": "other_"}, "Classify it first"),
+        ({"ra": "ra"}, "both ra and dec"),
+    ],
+)
+def test_mistakes(field, options, message):
+    with pytest.raises(ValueError, match=message):
+        density_map(field(3), **options)
+
+
+def test_unlike_maps_are_not_merged(field):
+    with pytest.raises(ValueError, match="same nside"):
+        merge_maps([density_map(field(3), 8), density_map(field(3), 16)])
+    with pytest.raises(ValueError, match="not a density map"):
+        merge_maps([field(3)])
+
+
+def test_command(field, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    result = field(20_000, 0.5)
+    result["ra"][:2] = np.nan
+    astrosheep.write(result, "in.fits")
+    assert main(["map", "in.fits", "map.fits.gz", "--nside", "32", "--min-confidence", "0"]) == 0
+    quasars = healpy.ma(healpy.read_map("map.fits.gz", field=1)).sum()
+    assert quasars == np.sum(result["class_pred"][2:] == "QSO")
+    printed = capsys.readouterr().out
+    assert "19,998 sources" in printed
+    assert "position: 2." in printed
+    assert float(printed.split("over ")[1].split()[0]) == pytest.approx(1, rel=0.02)
+
+    for name, message in ("in.fits", "would replace"), ("map.png", "should end in .fits"):
+        assert main(["map", "in.fits", name, "--overwrite"]) == 1
+        assert message in capsys.readouterr().err
+
+
+def test_command_on_an_empty_file(field, tmp_path, capsys):
+    astrosheep.write(field(0), tmp_path / "in.fits")
+    assert main(["map", str(tmp_path / "in.fits"), str(tmp_path / "map.fits")]) == 0
+    assert "too few" in capsys.readouterr().out
