@@ -15,6 +15,7 @@ from .operations.classification import classify as classify
 from .operations.distributions import redshift_pdf as redshift_pdf
 from .operations.evaluation import evaluate as evaluate
 from .operations.imputation import impute as impute
+from .operations.inspection import model_report as model_report
 from .operations.selection import select as select
 from .operations.simulation import simulate as simulate
 from .operations.streaming import classify_file as classify_file

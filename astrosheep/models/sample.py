@@ -1,0 +1,69 @@
+"""Training rows, as every method receives them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..catalog.classes import CLASSES
+from ..photometry.inputs import Input
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows that have enough photometry, from one table or several.
+
+    Attributes
+    ----------
+    inputs : tuple of Input
+        What each row of `values` is.
+    values : ndarray
+        Native float32, inputs x rows, NaN where missing.
+    classes : ndarray
+        Positions in ``CLASSES``. Only a sample given as an option has unlabelled rows.
+    redshifts : ndarray or None
+        NaN where unknown, and None if there are none at all.
+    origins : ndarray
+        The table that each row came from, counted from 0.
+    prior : ndarray
+        The class mix for which the model's probabilities must hold; 0 for an absent class.
+    """
+
+    inputs: tuple[Input, ...]
+    values: np.ndarray
+    classes: np.ndarray
+    redshifts: np.ndarray | None
+    origins: np.ndarray
+    prior: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.classes)
+
+    def __getitem__(self, rows: np.ndarray | slice) -> "Sample":
+        return replace(
+            self,
+            values=np.ascontiguousarray(self.values[:, rows]),
+            classes=self.classes[rows],
+            redshifts=None if self.redshifts is None else self.redshifts[rows],
+            origins=self.origins[rows],
+        )
+
+    @property
+    def mixes(self) -> np.ndarray:
+        """The class mix of each table, as tables x classes."""
+        counts = np.zeros((self.origins.max() + 1, len(CLASSES)))
+        np.add.at(counts, (self.origins, self.classes), 1)
+        return counts / counts.sum(axis=1, keepdims=True).clip(1)
+
+    @property
+    def weights(self) -> np.ndarray:
+        """Row weights that bring each table to `prior`; all 1 for one table at its own mix."""
+        return (self.prior[self.classes] / self.mixes[self.origins, self.classes]).astype("f4")
+
+    def split(self, share: float, seed: int) -> tuple["Sample", "Sample"]:
+        """Return the rest, and a random share of each class that is at least one row of it."""
+        rng = np.random.default_rng(seed)
+        held_out = np.zeros(len(self), bool)
+        for code in np.unique(self.classes):
+            rows = rng.permutation(np.flatnonzero(self.classes == code))
+            held_out[rows[: max(round(share * len(rows)), 1)]] = True
+        return self[~held_out], self[held_out]

@@ -1,0 +1,1 @@
+"""The Table-in, Table-out calls that join photometry to models."""

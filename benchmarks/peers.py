@@ -1,0 +1,41 @@
+"""What an astronomer would write instead: one CatBoost classifier and one regressor."""
+
+from itertools import combinations
+
+import numpy as np
+from catboost import CatBoostClassifier, CatBoostRegressor, Pool
+
+CLASSES = np.array(["GALAXY", "QSO", "STAR"], "S6")
+BANDS = ("modelMag_", "psfMag_", "w1mpro", "w2mpro", "w3mpro", "j_m_", "h_m_", "k_m_")
+QUIET = {"verbose": 0, "allow_writing_files": False}
+
+
+def features(table):
+    """Every magnitude and every difference of two, in the column order CatBoost reads fastest."""
+    columns = [np.ma.filled(table[n], np.nan) for n in table.colnames if n.startswith(BANDS)]
+    bands = [np.where(np.abs(m) < 90, m, np.nan).astype("f4") for m in map(np.asarray, columns)]
+    return np.array(bands + [blue - red for blue, red in combinations(bands, 2)]).T
+
+
+def class_numbers(table):
+    return np.searchsorted(CLASSES, np.char.strip(np.asarray(table["class"], "S6")))
+
+
+class CatBoostScript:
+    """Fit on a labelled table, then call on others. It pickles, so a fit can be kept."""
+
+    def __init__(self, table):
+        x, log_z = features(table), np.log1p(np.asarray(table["redshift"], float))
+        self.classifier = CatBoostClassifier(**QUIET).fit(x, class_numbers(table))
+        self.regressor = CatBoostRegressor(loss_function="MAE", learning_rate=0.08, **QUIET)
+        self.regressor.fit(x, log_z)
+
+    def __call__(self, table):
+        pool = Pool(features(table))
+        probabilities = self.classifier.predict_proba(pool)
+        best = probabilities.argmax(axis=1)
+        result = table.copy(copy_data=False)
+        result["class_pred"] = CLASSES[best]
+        result["p_galaxy"], result["p_qso"], result["p_star"] = probabilities.T
+        result["z_phot"] = np.where(best == 2, 0, np.expm1(self.regressor.predict(pool)))
+        return result
