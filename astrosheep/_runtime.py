@@ -19,7 +19,9 @@ def thread_count(threads: int | None = None) -> int:
     """Return the number of threads asked for or, by default, the cores that we may use."""
     if threads is None:
         affinity = getattr(os, "sched_getaffinity", None)
-        return len(affinity(0)) if affinity else os.cpu_count() or 1
+        cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+        allowed = os.environ.get("OMP_NUM_THREADS", "")  # As batch systems and Dask set it.
+        return min(cores, max(int(allowed), 1)) if allowed.isdigit() else cores
     if threads < 1:
         raise ValueError(f"threads must be 1 or more, not {threads}.")
     return threads
