@@ -12,7 +12,10 @@ from .models.model import Model as Model
 from .operations import sheep as sheep
 from .operations import vexas as vexas
 from .operations.classification import classify as classify
+from .operations.distributions import pdf_grid as pdf_grid
 from .operations.distributions import redshift_pdf as redshift_pdf
+from .operations.distributions import stacked_nz as stacked_nz
+from .operations.distributions import write_qp as write_qp
 from .operations.evaluation import evaluate as evaluate
 from .operations.imputation import impute as impute
 from .operations.inspection import model_report as model_report

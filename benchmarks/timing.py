@@ -23,5 +23,7 @@ def compare(label, ours, theirs, repeats=3):
     runs = [(timed(ours)[1], timed(theirs)[1]) for _ in range(repeats)]
     our_time, their_time = map(statistics.median, zip(*runs, strict=True))
     ratio = their_time / our_time
-    print(f"{label}: astrosheep {our_time:.4g} s, peer {their_time:.4g} s, {ratio:.2f}x", flush=True)
+    print(
+        f"{label}: astrosheep {our_time:.4g} s, peer {their_time:.4g} s, {ratio:.2f}x", flush=True
+    )
     return ratio

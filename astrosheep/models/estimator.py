@@ -101,6 +101,14 @@ class Estimator(ABC):
         """The columns that this estimator adds to those of every method."""
         return {}
 
+    def redshift_cdf(
+        self, values: np.ndarray, redshifts: np.ndarray, prior_ratio: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Return, as rows x redshifts, the distribution function for sources that are not stars."""
+        raise ValueError(
+            f"A {self.method} model gives no redshift distributions; a joint one does."
+        )
+
     def on_gpu(self, device: str) -> "Estimator":
         """Return an estimator that predicts on a CUDA device, or this one if it cannot."""
         return self

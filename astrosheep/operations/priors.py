@@ -80,6 +80,10 @@ class MixEstimator:
         self._side = round(2 * self._REACH / self._STEP) + 1
         self._counts = np.zeros(self._side**2, np.int64)
 
+    def __iadd__(self, other: "MixEstimator") -> "MixEstimator":
+        self._counts += other._counts
+        return self
+
     def add(self, probabilities: np.ndarray) -> None:
         """Count rows, given as classes x rows with NaN for those with no class."""
         probabilities = probabilities[:, np.isfinite(probabilities).all(axis=0)]

@@ -141,16 +141,16 @@ def match_inputs(
     matched = {}
     for row, (item, family) in enumerate(zip(inputs, presets, strict=True)):
         column = found[id(family)].get(item.band) if family else None
-        if column is None and item.column and (column := names.find([item.column])):
-            if (
-                column.lower() == "z"
-                and item.kind == "magnitude"
-                and holds_redshifts(table, column)
-            ):
-                continue
+        column = column or _as_in_training(table, names, item)
         if column:
             matched[row] = column
     return matched | _named_by_user(table, inputs, columns or {})
+
+
+def _as_in_training(table: Table, names: Names, item: Input) -> str | None:
+    column = names.find([item.column]) if item.column else None
+    is_z_band = column is not None and column.lower() == "z" and item.kind == "magnitude"
+    return None if column and is_z_band and holds_redshifts(table, column) else column
 
 
 def _named_by_user(

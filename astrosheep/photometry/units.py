@@ -36,7 +36,7 @@ def flux_unit(unit: Any) -> tuple[str | None, float]:
 
 
 def asinh_magnitude(flux: np.ndarray, softening: float) -> np.ndarray:
-    """Return the magnitude of a flux in nanomaggies (Lupton et al. 1999); Pogson's if unsoftened."""
+    """Return the magnitude of nanomaggies (Lupton et al. 1999); Pogson's if unsoftened."""
     if not softening:  # No magnitude stands for a flux that is not positive.
         return 22.5 - _POGSON * np.log(np.where(flux > 0, flux, np.nan))
     return 22.5 - _POGSON * (np.arcsinh(flux / (2 * softening)) + np.log(softening))
