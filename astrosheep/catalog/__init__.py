@@ -1,5 +1,6 @@
 """Catalogue files to and from `~astropy.table.Table`."""
 
-from .files import read, read_chunks, write, write_chunks
+from .reading import count_rows, read, read_chunks
+from .writing import write, write_chunks
 
-__all__ = ["read", "read_chunks", "write", "write_chunks"]
+__all__ = ["count_rows", "read", "read_chunks", "write", "write_chunks"]

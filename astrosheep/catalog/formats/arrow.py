@@ -1,0 +1,115 @@
+"""Arrow arrays to and from NumPy values and masks.
+
+Simple types go through their buffers, since pyarrow's own conversions import pandas, which
+takes longer than classifying a small file.
+"""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from . import Cells
+from .text import characters
+
+_MOST_PADDING = 2**30
+
+
+def is_text(kind: pa.DataType) -> bool:
+    """Tell whether a type is any of Arrow's strings or bytes."""
+    return str(kind).startswith(("string", "large_string", "binary", "large_binary"))
+
+
+def text_width(array: pa.Array) -> int:
+    """Return the bytes in the longest of some strings."""
+    return pc.max(pc.binary_length(array.cast(pa.large_binary()))).as_py() or 1
+
+
+def to_arrow(values: np.ndarray, mask: np.ndarray | None) -> pa.Array:
+    """Return stored values as Arrow, with nulls where they are masked."""
+    if values.ndim > 1:
+        size, shape = values.shape[1], (len(values) * values.shape[1], *values.shape[2:])
+        inner = to_arrow(values.reshape(shape), None if mask is None else mask.reshape(shape))
+        return pa.FixedSizeListArray.from_arrays(inner, size)
+    if values.dtype.kind == "M":
+        return pa.array(values.astype(values.dtype.newbyteorder("=")), mask=mask)
+    if values.dtype.kind == "S":
+        lengths = np.strings.str_len(values)
+        offsets = np.concatenate([[0], lengths.cumsum()]).astype("i4")
+        kind, data = pa.string(), [offsets, characters(values)[_filled(lengths, values.itemsize)]]
+    else:
+        values = np.ascontiguousarray(values, values.dtype.newbyteorder("="))
+        kind = pa.from_numpy_dtype(values.dtype)
+        data = [np.packbits(values, bitorder="little") if values.dtype.kind == "b" else values]
+    valid = None if mask is None else pa.py_buffer(np.packbits(~mask, bitorder="little"))
+    return pa.Array.from_buffers(kind, len(values), [valid, *map(pa.py_buffer, data)])
+
+
+def from_arrow(array: pa.Array | pa.ChunkedArray, width: int = 1) -> Cells:
+    """Return an array's values and mask. Text becomes UTF-8 of at least ``width`` bytes."""
+    kind = array.type
+    if pa.types.is_dictionary(kind):
+        return from_arrow(array.cast(kind.value_type), width)
+    if pa.types.is_null(kind):
+        return from_arrow(array.cast(pa.float64()))
+    if is_text(kind):
+        array = array.cast(pa.large_binary())
+    if isinstance(array, pa.ChunkedArray):
+        array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+    mask = _numbers(array.is_null().cast(pa.uint8()), "?") if array.null_count else None
+    if is_text(kind):
+        return _text(array, width), mask
+    if pa.types.is_boolean(kind):
+        return _numbers(array.cast(pa.uint8()), "?"), mask
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind):
+        letter = "f" if pa.types.is_floating(kind) else str(kind)[0]
+        values = _numbers(array, f"{letter}{kind.byte_width}")
+        if mask is not None:
+            values[mask] = np.nan if letter == "f" else 0
+        return values, mask
+    if pa.types.is_fixed_size_list(kind):
+        size = kind.list_size
+        values, inner = from_arrow(
+            array.values.slice(array.offset * size, len(array) * size), width
+        )
+        shape = (len(array), size, *values.shape[1:])
+        gaps = np.zeros(shape, bool) if inner is None else inner.reshape(shape)
+        if mask is not None:
+            gaps[mask] = True
+        return values.reshape(shape), gaps
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind) or pa.types.is_duration(kind):
+        return array.to_numpy(zero_copy_only=False, writable=True), mask
+    if pa.types.is_decimal(kind):  # With no fraction it may be an identifier, so keep each digit.
+        return from_arrow(array.cast(pa.float64() if kind.scale else pa.string()))
+    is_list = pa.types.is_list(kind) or pa.types.is_large_list(kind)
+    if is_list and pa.types.is_primitive(kind.value_type):
+        values, inner = from_arrow(array.values)
+        values = values if inner is None else np.ma.array(values, mask=inner)
+        ends = from_arrow(array.offsets)[0].tolist()
+        return np.fromiter(map(values.__getitem__, map(slice, ends, ends[1:])), object), mask
+    return np.fromiter(array.to_pylist(), object, len(array)), mask
+
+
+def _numbers(array: pa.Array, dtype: str, extra: int = 0) -> np.ndarray:
+    if not len(array):
+        return np.zeros(extra, dtype)
+    values = np.frombuffer(array.buffers()[1], dtype, array.offset + len(array) + extra)
+    return np.require(values[array.offset :], requirements="W")
+
+
+def _text(array: pa.Array, width: int) -> np.ndarray:
+    offsets = _numbers(array, "i8", extra=1)
+    lengths = np.diff(offsets)
+    width = max(width, lengths.max(initial=1))
+    if width > 1000 and width * len(array) > _MOST_PADDING:
+        raise ValueError(f"one cell has {width} characters, too many to give every row. Shorten it")
+    codes = np.zeros((len(array), width), "u1")
+    if offsets[-1] > offsets[0]:
+        data = np.frombuffer(array.buffers()[2], "u1")
+        codes[_filled(lengths, width)] = data[offsets[0] : offsets[-1]]
+    return codes.view(f"S{width}")[:, 0]
+
+
+def _filled(lengths: np.ndarray, width: int) -> np.ndarray:
+    """Return which bytes of fixed-width text are not padding."""
+    small = np.min_scalar_type(width)
+    return np.arange(width, dtype=small) < lengths.astype(small)[:, None]

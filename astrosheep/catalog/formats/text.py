@@ -1,0 +1,68 @@
+"""NumPy text to and from UTF-8, and cells that hold arrays or objects to and from JSON."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from . import Cells
+
+
+def characters(text: np.ndarray) -> np.ndarray:
+    """Return the codes of fixed-width text, along a new last axis."""
+    text = np.ascontiguousarray(text, text.dtype.newbyteorder("="))
+    return text[..., None].view("u1" if text.dtype.kind == "S" else "u4")
+
+
+def is_ascii(text: np.ndarray) -> bool:
+    """Tell whether fixed-width text is all ASCII."""
+    return bool(characters(text).max(initial=0) < 128)
+
+
+def to_bytes(text: np.ndarray) -> np.ndarray:
+    """Return strings as UTF-8."""
+    if not is_ascii(text):
+        return np.strings.encode(text, "utf-8")
+    codes = characters(text)
+    return codes.astype("u1").view(f"S{codes.shape[-1]}")[..., 0]
+
+
+def to_strings(text: np.ndarray) -> np.ndarray:
+    """Return UTF-8 as strings."""
+    if not is_ascii(text):
+        return np.strings.decode(text, "utf-8")
+    return characters(text).astype("u4").view(f"U{text.itemsize}")[..., 0]
+
+
+def to_json(values: np.ndarray, mask: np.ndarray | None) -> Cells:
+    """Return each row as JSON, as ECSV does. A masked element of an array is null."""
+    if values.ndim > 1:
+        values, mask = np.ma.array(values, mask=mask), None
+    words = [json.dumps(row, separators=(",", ":"), default=_plain) for row in values.tolist()]
+    return np.array(words, "S"), mask
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic) and value.dtype.char not in "gG":
+        return value.tolist()
+    return value.decode() if isinstance(value, bytes) else str(value)
+
+
+def from_json(words: np.ndarray, mask: np.ndarray | None, subtype: str) -> Cells:
+    """Undo `to_json`, given an ECSV subtype: ``json``, ``int16[2,3]`` or ``float32[null]``."""
+    name, bracket, sizes = subtype.rpartition("[") if "[" in subtype else (subtype, "", "")
+    dtype = np.dtype({"json": "O", "string": "U"}.get(name, name))
+    shape = json.loads(bracket + sizes or "[]")
+    blank = np.full([size or 0 for size in shape], None).tolist()
+    rows = [json.loads(word) if word else blank for word in words.tolist()]
+    if shape and None not in shape:
+        values = _array(np.array(rows, object).reshape(len(rows), *shape), dtype)
+        return np.asarray(values), getattr(values, "mask", None)
+    cells = (_array(np.array(row, object), dtype) for row in rows) if shape else rows
+    return np.fromiter(cells, object, len(rows)), mask
+
+
+def _array(objects: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    missing = np.equal(objects, np.array(None))
+    values = np.where(missing, "" if dtype.kind == "U" else 0, objects).astype(dtype)
+    return np.ma.array(values, mask=missing) if missing.any() else values

@@ -1,0 +1,159 @@
+"""Write a catalogue file, whole or in chunks."""
+
+import importlib
+import itertools
+import pickle
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from astropy.table import Table, represent_mixins_as_columns, vstack
+from astropy.utils.data_info import serialize_context_as
+
+from .atomic import PathLike, atomic_path
+from .formats import COMPRESSIONS, MODULES, Cells, format_of_name
+from .formats.fields import Field
+from .reading import read_chunks
+
+
+def write(
+    table: Table, path: PathLike, *, format: str | None = None, overwrite: bool = False
+) -> None:
+    """Write a catalogue. If that fails, any old file is left whole and no new one appears.
+
+    Parameters
+    ----------
+    table : `~astropy.table.Table`
+        It is not changed. FITS, VOTable, ECSV and Parquet keep every column's values, mask,
+        type, unit, description and UCD, and all the metadata. CSV keeps values and masks.
+    path : path-like
+        A last suffix of ``.gz``, ``.bz2`` or ``.xz`` compresses the file.
+    format : str, optional
+        ``fits``, ``votable``, ``parquet``, ``ecsv``, ``csv`` or ``tsv``, which are told from the
+        suffix by default, or any other that `astropy.table.Table.write` knows.
+    overwrite : bool, optional
+        Whether to replace a file that exists.
+    """
+    write_chunks([table], path, format=format, overwrite=overwrite)
+
+
+def write_chunks(
+    chunks: Iterable[Table], path: PathLike, *, format: str | None = None, overwrite: bool = False
+) -> None:
+    """Write tables with the same columns as one catalogue, holding one in memory at a time.
+
+    Parameters
+    ----------
+    chunks : iterable of `~astropy.table.Table`
+        At least one. The first gives the metadata. A later one may have wider types or text.
+    path, format, overwrite
+        As for `write`.
+    """
+    format = output_format(path, format)
+    compression = COMPRESSIONS.get(Path(path).suffix.lower())
+    with atomic_path(path, overwrite=overwrite) as temporary:
+        try:
+            if compression is None:
+                _write(iter(chunks), temporary, format)
+                return
+            with tempfile.TemporaryDirectory(prefix=".partial-", dir=temporary.parent) as folder:
+                _write(iter(chunks), plain := Path(folder, "table"), format)
+                level = {} if compression.__name__ == "lzma" else {"compresslevel": 1}
+                with plain.open("rb") as source, compression.open(temporary, "wb", **level) as sink:
+                    shutil.copyfileobj(source, sink)
+        except OSError as error:
+            if error.errno is None or error.filename is not None:
+                raise
+            raise OSError(error.errno, error.strerror, str(path)) from error
+
+
+def output_format(path: PathLike, format: str | None = None) -> str:
+    """Return the format in which a file would be written, or raise if there is none."""
+    if format is None:
+        if found := format_of_name(Path(path)):
+            return found
+        raise ValueError(
+            f"Cannot tell a format from the name {path}. End it in .fits, .vot, .parquet, .ecsv, "
+            ".csv or .tsv, or give the format."
+        )
+    if format.lower() in MODULES:
+        return MODULES[format.lower()]
+    from astropy.io import registry
+
+    if format not in registry.get_formats(Table, "Write")["Format"]:
+        raise ValueError(
+            f"Unknown format {format!r}: use fits, votable, parquet, ecsv, csv or tsv."
+        )
+    return format
+
+
+def output_name(source: Path, format: str | None = None) -> str:
+    """Return a file's name with the suffix of a format: by default its own, or else FITS."""
+    if format is None and format_of_name(source):
+        return source.name
+    format = output_format(source, format or "fits")
+    stem = Path(source.stem if source.suffix.lower() in COMPRESSIONS else source.name).stem
+    return f"{stem}.{'vot' if format == 'votable' else format.rpartition('.')[2]}"
+
+
+def _write(chunks: Iterator[Table], path: Path, format: str) -> None:
+    """Write with the first chunk's types and, only if a later one outgrows them, once more."""
+    first = next(chunks, None)
+    if first is None or not first.colnames:
+        raise ValueError("There is nothing to write: a catalogue needs at least one column.")
+    if format not in MODULES:
+        vstack([first, *chunks], metadata_conflicts="silent").write(path, format=format)
+        return
+    writer = _Writer(first, format)
+    misfits: list[Table] = []
+    writer.write(writer.while_fitting(itertools.chain([first], chunks), misfits), path)
+    if not misfits:
+        return
+    with tempfile.TemporaryFile(dir=path.parent) as spool:
+        count = 0
+        for chunk in itertools.chain(read_chunks(path, format=format), misfits, chunks):
+            writer.store(chunk)
+            pickle.dump(chunk, spool, pickle.HIGHEST_PROTOCOL)
+            count += 1
+        spool.seek(0)
+        writer.write((writer.store(pickle.load(spool)) for _ in range(count)), path)
+
+
+class _Writer:
+    """A format's module, with the fields of the table that it is to write."""
+
+    def __init__(self, first: Table, format: str) -> None:
+        self.module: Any = importlib.import_module(f".formats.{format}", __package__)
+        first = self._plain(first)
+        self.meta, self.names = dict(first.meta), first.colnames
+        self.fields = [Field(column, self.module.ABILITIES) for column in first.itercols()]
+
+    def _plain(self, table: Table) -> Table:
+        """Return a table with its times, coordinates and quantities as ordinary columns."""
+        # A time is two exact numbers, except where no header could tell a reader so.
+        with serialize_context_as(None if self.module.ABILITIES.typed else "ecsv"):
+            return represent_mixins_as_columns(table)
+
+    def store(self, chunk: Table) -> list[Cells]:
+        chunk = self._plain(chunk)
+        if chunk.colnames != self.names:
+            raise ValueError("Every chunk must have the same columns, in the same order.")
+        return list(map(Field.store, self.fields, chunk.itercols()))
+
+    def while_fitting(self, chunks: Iterator[Table], misfits: list[Table]) -> Iterator[list[Cells]]:
+        """Yield stored chunks, up to one that changes the header, which goes to ``misfits``."""
+        header = None
+        for chunk in chunks:
+            stored = self.store(chunk)
+            layout = [field.layout() for field in self.fields]
+            if layout != (header := header or layout):
+                misfits.append(chunk)
+                return
+            yield stored
+
+    def write(self, chunks: Iterator[list[Cells]], path: Path) -> None:
+        chunks = itertools.chain([next(chunks)], chunks)  # The first settles the fields.
+        with path.open("wb") as stream:
+            self.module.write(self.fields, self.meta, chunks, stream)

@@ -1,0 +1,117 @@
+"""Add class probabilities, photometric redshifts and flags to catalogues."""
+
+import argparse
+import re
+from pathlib import Path
+from typing import Any
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
+    parser.usage = (
+        "%(prog)s IN [IN ...] OUT [options]\n       %(prog)s --cone RA DEC RADIUS OUT [options]"
+    )
+    # argparse would take a Dec such as -07:46:12 for an option.
+    parser._negative_number_matcher = re.compile(r"-\.?\d")
+    add = parser.add_argument
+    add("paths", metavar="IN OUT", nargs="+", help="OUT is a file, or a folder for several inputs")
+    add("--model", metavar="FILE", help="a trained model (default: the shipped SDSS model)")
+    add(
+        "--prior",
+        metavar="MIX",
+        help="the class mix: estimate, field, or shares as GALAXY=.7,QSO=.05,STAR=.25 "
+        "(default: the model's own; field with --cone)",
+    )
+    add(
+        "--column",
+        action="append",
+        default=[],
+        metavar="NAME=COLUMN",
+        help="read one of the model's inputs from a column with another name; may be repeated",
+    )
+    add("--prefix", default="", help="put this before the names of the new columns")
+    add("--overwrite", action="store_true", help="replace outputs, and columns of the same names")
+    add("--format", help="fits, votable, parquet, ecsv, csv or tsv (default: by OUT's suffix)")
+    add("--device", default="auto", help="auto, cpu or cuda (default: auto)")
+    add("--threads", type=int, metavar="N", help="(default: one for each core)")
+    add("--scheduler", metavar="ADDRESS", help="share the files among a Dask cluster's workers")
+    add = parser.add_argument_group("fetching from SDSS in place of IN").add_argument
+    add("--cone", nargs=3, metavar=("RA", "DEC", "RADIUS"), help="as in 150.1 2.2 10arcmin")
+    add("--release", help="the SDSS data release")
+    add("--url", help="the address of a SkyServer mirror")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Classify a file, many files or a cone, and print a summary."""
+    *sources, destination = arguments.paths
+    if bool(sources) == bool(arguments.cone):
+        raise ValueError("Give either IN or --cone RA DEC RADIUS, and then OUT.")
+    if not arguments.cone and (arguments.release or arguments.url):
+        raise ValueError("--release and --url go with --cone.")
+    if arguments.cone and arguments.scheduler:
+        raise ValueError("--scheduler shares out files, so it does not go with --cone.")
+    options = _options(arguments)
+
+    from ...catalog.formats import format_of_name
+    from ...operations.streaming import classify_file, classify_files
+
+    is_folder = destination.endswith("/") or Path(destination).is_dir()
+    if len(sources) > 1 and not is_folder and format_of_name(Path(destination)):
+        raise ValueError(f"With several inputs OUT is a folder, not a file such as {destination}.")
+    if arguments.scheduler:
+        from ... import distributed
+
+        scheduler = arguments.scheduler
+        print(distributed.classify_files(sources, destination, scheduler=scheduler, **options))
+    elif sources and (len(sources) > 1 or is_folder):
+        print(classify_files(sources, destination, **options))
+    elif sources:
+        print(f"{classify_file(sources[0], destination, **options)}\nWrote {destination}.")
+    else:
+        print(f"{_classify_cone(arguments, destination, **options)}\nWrote {destination}.")
+
+
+def _options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return the keywords of `classify_file`."""
+    from ...operations.priors import as_mix, parse_mix
+
+    prior = arguments.prior or ("field" if arguments.cone else None)
+    if prior not in (None, "field", "estimate"):
+        as_mix(prior := parse_mix(prior))
+    columns = {}
+    for pair in arguments.column:
+        name, _, column = (part.strip() for part in pair.partition("="))
+        if not (name and column) or name in columns:
+            raise ValueError(f"Give --column once for each name, as modelMag_u=my_u, not {pair!r}.")
+        columns[name] = column
+    passed_on = ("model", "prefix", "overwrite", "format", "device", "threads")
+    return {name: getattr(arguments, name) for name in passed_on} | {
+        "prior": prior,
+        "columns": columns or None,
+    }
+
+
+def _classify_cone(
+    arguments: argparse.Namespace, destination: str, model: Any, format: Any, **options: Any
+) -> object:
+    """Check all that can be checked, and only then fetch, classify and write."""
+    from ... import archives
+    from ...catalog import write
+    from ...catalog.atomic import check_writable
+    from ...catalog.writing import output_format
+    from ...models.model import as_model
+    from ...operations.classification import classify
+    from ...operations.receipts import protect_inputs
+    from ...operations.summary import Summary
+
+    format = output_format(destination, format)
+    protect_inputs([model], [destination])
+    check_writable(destination, overwrite=arguments.overwrite)
+    model = as_model(model)
+    ra, dec, radius = arguments.cone
+    table = archives.sdss((ra, dec), radius, release=arguments.release, url=arguments.url)
+    result = classify(table, model, **options)
+    write(result, destination, format=format, overwrite=arguments.overwrite)
+    summary = Summary(prefix=arguments.prefix)
+    summary.add(result)
+    return summary

@@ -1,0 +1,104 @@
+"""Where a batch's outputs go, and which of them an earlier run has finished."""
+
+import contextlib
+import hashlib
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from ..catalog.atomic import PathLike, check_writable
+from ..catalog.writing import output_name
+
+# Receipts lie beside the outputs, not in them: CSV has no metadata, and a result should not
+# depend on when its input was saved.
+_RECEIPTS = ".astrosheep"
+
+
+def stamp(path: Path) -> tuple[int, int]:
+    """Return a file's size and the time when it last changed."""
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+def protect_inputs(inputs: Iterable[Any], outputs: Iterable[PathLike]) -> None:
+    """Raise if an output is, by any name, one of those inputs that are paths."""
+
+    def identity(path: PathLike) -> tuple[int, int]:
+        status = Path(path).expanduser().stat()
+        return status.st_dev, status.st_ino
+
+    read = {identity(path) for path in inputs if isinstance(path, str | os.PathLike)}
+    for output in outputs:
+        if Path(output).expanduser().exists() and identity(output) in read:
+            raise ValueError(f"{output} is an input, and is never replaced. Write elsewhere.")
+
+
+def destinations(
+    sources: Iterable[PathLike], folder: PathLike, format: str | None
+) -> dict[Path, Path]:
+    """Return the output of each input, or raise if one would be written over another file."""
+    listed = [sources] if isinstance(sources, str | os.PathLike) else sources
+    paths = [Path(source).expanduser().absolute() for source in listed]
+    folder = Path(folder).expanduser().absolute()
+    if not paths:
+        raise ValueError("There are no files to classify.")
+    if folder.is_file():
+        raise NotADirectoryError(f"{folder} is a file. End with a folder for the outputs.")
+    outputs = {source: folder / output_name(source, format) for source in paths}
+    owners: dict[str, Path] = {}
+    for source, output in outputs.items():
+        # Some file systems ignore letter case.
+        if (other := owners.setdefault(output.name.casefold(), source)) != source:
+            raise ValueError(
+                f"{other} and {source} would both be written to {output}. "
+                "Classify them into different folders."
+            )
+    protect_inputs(paths, outputs.values())
+    return outputs
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """A small hidden file that says from what an output was made."""
+
+    output: Path
+    origin: str  #: A digest of the model's checksum, the options and the input's `stamp`.
+
+    @classmethod
+    def for_each(cls, outputs: dict[Path, Path], settings: Any) -> dict[Path, Self]:
+        """Return the receipt that each input's output would have."""
+        shared = hashlib.sha256(repr(settings).encode()).hexdigest()
+        return {
+            source: cls(output, f"{shared} {source.name!a} {stamp(source)}")
+            for source, output in outputs.items()
+        }
+
+    @property
+    def _path(self) -> Path:
+        return self.output.parent / _RECEIPTS / f"{self.output.name}.txt"
+
+    def holds(self) -> bool:
+        """Tell whether the output is there, as it was written from this origin."""
+        with contextlib.suppress(FileNotFoundError):
+            return self._path.read_bytes() == self._text(self.output)
+        return False
+
+    def write(self, finished: Path) -> None:
+        """Record a finished file, before it is given the output's name."""
+        self._path.parent.mkdir(exist_ok=True)
+        self._path.write_bytes(self._text(finished))
+
+    def check_replaceable(self, *, overwrite: bool) -> None:
+        """Raise if the output, which this receipt does not hold for, may not be written."""
+        if self.output.is_file() and not overwrite:
+            raise FileExistsError(
+                f"{self.output} exists, but was not made from this input with this model and "
+                "these options. Choose another folder, or replace it with overwrite=True "
+                "(--overwrite on the command line)."
+            )
+        check_writable(self.output, overwrite=overwrite)
+
+    def _text(self, output: Path) -> bytes:
+        return f"{self.origin} {stamp(output)}\n".encode()

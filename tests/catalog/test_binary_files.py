@@ -1,0 +1,131 @@
+"""FITS, Parquet and VOTable files as other programs make them, whole and damaged."""
+
+import contextlib
+import decimal
+import warnings
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from astropy.io import fits
+from astropy.table import Table, vstack
+from astropy.utils.exceptions import AstropyUserWarning
+from hypothesis import given
+from hypothesis import strategies as st
+
+from astrosheep.catalog import formats, read, read_chunks, write
+
+SUFFIXES = ["fits", "fits.gz", "vot", "parquet", "ecsv", "csv"]
+
+
+def sample():
+    return Table({"id": np.arange(400), "r": np.linspace(15, 22, 400), "name": ["abc"] * 400})
+
+
+@pytest.mark.parametrize("name", ["t.fits", "T.FIT.gz"])
+def test_a_table_in_a_later_extension(tmp_path, name):
+    image = np.ones((50, 50), "f4")
+    hdus = [fits.PrimaryHDU(image), fits.CompImageHDU(image), fits.table_to_hdu(sample())]
+    fits.HDUList(hdus).writeto(tmp_path / name, checksum=True)
+    table = read(tmp_path / name)
+    assert table["id"].tolist() == list(range(400))
+    assert not table.meta
+
+
+def test_further_tables_are_named(tmp_path):
+    tables = [fits.BinTableHDU(sample(), name=name) for name in ("FIRST", "SECOND")]
+    fits.HDUList([fits.PrimaryHDU(), *tables]).writeto(tmp_path / "t.fits")
+    with pytest.warns(AstropyUserWarning, match="not SECOND"):
+        assert read(tmp_path / "t.fits").meta["EXTNAME"] == "FIRST"
+
+
+def test_scaled_bit_and_padded_columns(tmp_path):
+    columns = [
+        fits.Column("r", "I", array=[100, -1], null=-1),
+        fits.Column("small", "B", array=[0, 255]),
+        fits.Column("bits", "3X", array=[[1, 0, 1], [0, 0, 1]]),
+        fits.Column("name", "4A", array=["ab  ", "    "]),
+    ]
+    fits.BinTableHDU.from_columns(columns).writeto(path := tmp_path / "t.fits")
+    for key, value in {"TSCAL1": 0.01, "TZERO1": 20, "TZERO2": -128}.items():
+        fits.setval(path, key, value=value, ext=1)
+    assert [column.tolist() for column in read(path).itercols()] == [
+        [21, None],
+        [-128, 127],
+        [[True, False, True], [False, False, True]],
+        ["ab", ""],
+    ]
+    assert read(path)["name"].mask.tolist() == [False, True]
+
+
+def test_ascii_table(tmp_path):
+    columns = [
+        fits.Column("n", "I4", array=[1, -99], null=-99),
+        fits.Column("r", "F6.2", array=[1.5, 2]),
+    ]
+    fits.TableHDU.from_columns(columns).writeto(tmp_path / "t.fits")
+    assert read(tmp_path / "t.fits").as_array().tolist() == [(1, 1.5), (None, 2)]
+
+
+def test_cards_follow_their_column(tmp_path):
+    table = sample()
+    table["r"].meta["ucd"] = "phot.mag"
+    write(table, tmp_path / "a.fits")
+    write(read(tmp_path / "a.fits")["r", "id"], tmp_path / "b.fits")
+    assert dict(fits.getheader(tmp_path / "b.fits", 1)["TUCD*"]) == {"TUCD1": "phot.mag"}
+
+
+def test_parquet_from_other_programs(tmp_path, monkeypatch, assert_same):
+    columns = {
+        "id": pa.array([2**62 + 1, None, 3]),
+        "kind": pa.array(["QSO", None, "GALAXY"]).dictionary_encode(),
+        "spectrum": pa.array([[1.0, 2.0], None, [3.0]]),
+        "wide": pa.array([decimal.Decimal(10**19 + 1)] * 3),
+        "record": pa.array([{"a": 1}] * 3),
+    }
+    pq.write_table(pa.table(columns), path := tmp_path / "t.parquet", row_group_size=2)
+    table = read(path)
+    assert table["id"].tolist() == [2**62 + 1, None, 3]
+    assert table["kind"].tolist() == ["QSO", None, "GALAXY"]
+    assert table["spectrum"][0].tolist() == [1, 2]
+    assert (table["wide"][0], table["record"][0]) == (str(10**19 + 1), {"a": 1})
+    monkeypatch.setattr(formats, "CHUNK_ROWS", 1)
+    chunks = list(read_chunks(path))
+    assert [chunk["kind"].dtype for chunk in chunks] == ["U6"] * 3
+    assert_same(vstack(chunks), table)
+
+
+def test_a_votable_does_not_fetch_its_rows(tmp_path):
+    (tmp_path / "t.vot").write_text(
+        '<VOTABLE><RESOURCE><TABLE><FIELD name="a" datatype="unsignedByte"/><DATA><BINARY>'
+        f'<STREAM href="{(tmp_path / "t.vot").as_uri()}"/></BINARY></DATA></TABLE></RESOURCE></VOTABLE>'
+    )
+    with pytest.raises(ValueError, match="not followed"):
+        read(tmp_path / "t.vot")
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES[:4])
+@pytest.mark.parametrize("share", [0.05, 0.4, 0.7])
+def test_a_truncated_file_is_an_error(tmp_path, suffix, share):
+    write(sample(), path := tmp_path / f"t.{suffix}")
+    path.write_bytes(path.read_bytes()[: int(path.stat().st_size * share)])
+    with pytest.raises(ValueError, match=f"Cannot read .*t.{suffix}"):
+        read(path)
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+@given(damage=st.lists(st.tuples(st.floats(0, 0.999), st.integers(0, 255)), min_size=1))
+def test_damage_raises_only_value_errors(tmp_path_factory, suffix, damage):
+    write(sample()[:5], path := tmp_path_factory.mktemp("damage") / f"t.{suffix}")
+    data = bytearray(path.read_bytes())
+    for place, byte in damage:
+        data[int(place * len(data))] = byte
+    path.write_bytes(data)
+    with contextlib.suppress(ValueError), warnings.catch_warnings(action="ignore"):
+        assert isinstance(read(path), Table)
+
+
+def test_a_missing_file(tmp_path):
+    with pytest.raises(FileNotFoundError):
+        read(tmp_path / "absent.fits")
