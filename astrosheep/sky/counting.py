@@ -21,8 +21,8 @@ def chunks_of(result: Source, choose_columns: Callable[[Table], list[str]]) -> I
         return [result]
     if not isinstance(result, str | os.PathLike):
         return result
-    first = next(catalog.read_chunks(result, rows=100))
-    return catalog.read_chunks(result, columns=choose_columns(first), rows=2**19)
+    first = next(catalog.read_chunks(result, rows=1))
+    return catalog.read_chunks(result, columns=choose_columns(first))
 
 
 def class_columns(result: Table, prefix: str) -> list[str]:

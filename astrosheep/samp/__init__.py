@@ -1,0 +1,5 @@
+"""Exchange tables and selections with TOPCAT and other SAMP programs."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,2 @@
+from .connection import Connection as Connection
+from .server import Server as Server

@@ -1,0 +1,180 @@
+"""A program's place on a SAMP hub: joining, sending messages and answering them."""
+
+import atexit
+import collections
+import contextlib
+import functools
+import math
+import queue
+import shutil
+import tempfile
+import threading
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from astropy.table import Table
+from pyvo import samp
+
+from .. import catalog
+from ..operations.results import as_ascii, as_table
+
+# In the order that we would send them: only VOTable carries any text and every null.
+LOAD_FORMATS = {"table.load.votable": "votable", "table.load.fits": "fits"}
+START_A_HUB = "Start TOPCAT, which runs one, or the command samp_hub."
+
+Handler = Callable[[str, str, dict[str, Any]], None]
+
+_HUB_ERRORS = (OSError, samp.SAMPHubError, samp.SAMPProxyError, samp.SAMPClientError)
+_KEPT_FILES = 8  # Some programs read a table only after they have acknowledged it.
+
+
+class Client:
+    """Join the hub, and give each message in turn to the handler for its type.
+
+    A handler takes the sender's id, the message type and the parameters. What it raises goes
+    back to the sender as the reason for failure.
+    """
+
+    def __init__(self, name: str, description: str, handlers: Mapping[str, Handler]) -> None:
+        self._handlers = handlers
+        self._messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._files: collections.deque[Path] = collections.deque()
+        self._closed = threading.Event()
+        # Otherwise pyvo contacts google.com, and then listens on the machine's public name.
+        samp.conf.use_internet = False
+        self._hub = samp.SAMPIntegratedClient(name, description, addr="127.0.0.1")
+        try:
+            self._hub.connect()
+        except (*_HUB_ERRORS, KeyError):
+            raise ConnectionError(f"No SAMP hub is running. {START_A_HUB}") from None
+        self._folder = tempfile.mkdtemp(prefix="astrosheep-")
+        atexit.register(self.close)
+        self._hub.unbind_receive_call("client.env.get")  # It would hand out our environment.
+        for mtype in handlers:
+            self._hub.bind_receive_message(mtype, self._enqueue)
+        threading.Thread(target=self._answer_messages, daemon=True).start()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Leave the hub, and remove the files of the tables that were sent."""
+        if not self._closed.is_set():
+            self._closed.set()
+            atexit.unregister(self.close)
+            self._messages.put(None)
+            with contextlib.suppress(*_HUB_ERRORS):  # The hub may have gone first.
+                self._hub.disconnect()
+            shutil.rmtree(self._folder, ignore_errors=True)
+
+    @contextlib.contextmanager
+    def _talking(self) -> Iterator[samp.SAMPIntegratedClient]:
+        """Yield the hub, and raise any failure in talking to it as a ConnectionError."""
+        if self._closed.is_set():
+            raise ConnectionError("This SAMP connection is closed. Open a new one.")
+        try:
+            yield self._hub
+        except samp.SAMPProxyError as error:
+            raise ConnectionError(f"The SAMP hub says: {error.faultString}") from None
+        except _HUB_ERRORS:
+            raise ConnectionError(f"The SAMP hub has stopped. {START_A_HUB}") from None
+
+    def _check_hub(self) -> None:
+        with self._talking() as hub:
+            hub.get_registered_clients()
+
+    def _recipients(self, mtypes: list[str], to: str | None) -> dict[str, list[str]]:
+        """Return the programs, or those of one name or id, with the message types they take."""
+        found = collections.defaultdict(list)
+        with self._talking() as hub:
+            for mtype in mtypes:
+                for client in hub.get_subscribed_clients(mtype):
+                    if to is None or to == client or to.lower() == self._name_of(client).lower():
+                        found[client].append(mtype)
+        if not found:
+            raise ConnectionError(
+                f"No program {f'named {to!r} ' if to else ''}on the SAMP hub takes "
+                f"{' or '.join(mtypes)}. Start TOPCAT, or connect it from its Interop menu."
+            )
+        return found
+
+    def _name_of(self, client: str) -> str:
+        return str(self._hub.get_metadata(client).get("samp.name", client))
+
+    def _call(self, messages: Mapping[str, tuple[str, dict[str, Any]]], timeout: float) -> None:
+        """Send each program its message, and then raise if any of them refused."""
+        refusals = []
+        for client, (mtype, parameters) in messages.items():
+            with self._talking() as hub:
+                name = self._name_of(client)
+                message = {"samp.mtype": mtype, "samp.params": parameters}
+                try:
+                    reply = hub.call_and_wait(client, message, str(math.ceil(timeout)))
+                except samp.SAMPProxyError as error:
+                    refusals.append(f"{name} did not answer {mtype}: {error.faultString}")
+                    continue
+            if reply.get("samp.status") == samp.SAMP_STATUS_ERROR:
+                reason = reply.get("samp.error", {}).get("samp.errortxt", "it gave no reason")
+                refusals.append(f"{name} refused {mtype}: {reason}")
+        if refusals:
+            raise ConnectionError(" ".join(refusals))
+
+    def _send_table(
+        self,
+        table: Table,
+        reference: dict[str, str],
+        to: str | None,
+        format: str | None,
+        timeout: float,
+    ) -> None:
+        """Send a table under the ``name`` and ``table-id`` in ``reference``."""
+        mtypes = [mtype for mtype, kind in LOAD_FORMATS.items() if format in (None, kind)]
+        if not mtypes:
+            raise ValueError(f"format must be 'fits' or 'votable', not {format!r}.")
+        save = functools.cache(functools.partial(self._save, as_table(table)))
+        messages = {}
+        for client, taken in self._recipients(mtypes, to).items():
+            messages[client] = taken[0], {"url": save(LOAD_FORMATS[taken[0]]), **reference}
+        self._call(messages, timeout)
+
+    def _save(self, table: Table, format: str) -> str:
+        path = Path(self._folder, f"{uuid.uuid4().hex}.{format}")
+        catalog.write(table, path, format=format)
+        self._files.append(path)
+        if len(self._files) > _KEPT_FILES:
+            with contextlib.suppress(OSError):
+                self._files.popleft().unlink()
+        return path.as_uri()
+
+    def _enqueue(
+        self, key: str, sender: str, call_id: str | None, mtype: str, parameters: Any, extra: Any
+    ) -> None:
+        self._messages.put((sender, call_id, mtype, parameters))
+
+    def _answer_messages(self) -> None:
+        for sender, call_id, mtype, parameters in iter(self._messages.get, None):
+            reply: dict[str, Any] = {"samp.status": samp.SAMP_STATUS_OK, "samp.result": {}}
+            reason = None
+            try:
+                self._handlers[mtype](sender, mtype, parameters)
+            except Exception as error:  # No message may stop us from answering the next.
+                reason = as_ascii(" ".join(str(error).split()) or type(error).__name__)
+                reply = {
+                    "samp.status": samp.SAMP_STATUS_ERROR,
+                    "samp.error": {"samp.errortxt": reason},
+                }
+            with contextlib.suppress(ConnectionError), self._talking() as hub:
+                if call_id is not None:
+                    hub.reply(call_id, reply)
+                elif reason:  # A notification takes no reply, but its sender may take news.
+                    hub.enotify(sender, "samp.app.status", txt=reason)
+
+
+def new_reference(name: str) -> dict[str, str]:
+    """Return the parameters by which programs know a table that we send."""
+    return {"name": as_ascii(name), "table-id": f"astrosheep-{uuid.uuid4().hex}"}
