@@ -1,0 +1,185 @@
+"""AllWISE and Gaia sources, by cone or for a table of positions."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from astropy.table import Table
+
+from ..catalog.columns import as_floats
+from .layouts import GAIA, WISE, Layout
+from .paging import in_batches, stack, up_to
+from .service import TIMEOUT
+from .targets import MAX_MATCH, Cone, Positions, choose, parse_target
+from .vo_services import Irsa, Tap, Vizier, VOService, XMatch
+
+SERVICES: dict[str, tuple[type[VOService], str, str]] = {
+    "irsa": (Irsa, "IRSA TAP", "https://irsa.ipac.caltech.edu/TAP"),
+    "esa": (Tap, "Gaia TAP", "https://gea.esac.esa.int/tap-server/tap"),
+    "vizier": (Vizier, "VizieR", "https://vizier.cds.unistra.fr"),
+    "xmatch": (XMatch, "CDS XMatch", "https://cdsxmatch.cds.unistra.fr/xmatch/api/v1/sync"),
+}
+POSITIONS_AN_UPLOAD = 50_000
+IDENTIFIERS_A_QUERY = 2_000
+GAIA_EPOCH = 2016.0
+FASTEST_STAR = 0.5 / 3600  # In degrees a year.
+
+
+def wise(
+    center: Any,
+    radius: Any,
+    *,
+    release: str | None = None,
+    service: str | None = None,
+    limit: int | None = None,
+    batch_size: int | None = None,
+    url: str | None = None,
+    timeout: float = TIMEOUT,
+) -> Table:
+    """Fetch AllWISE sources.
+
+    Parameters
+    ----------
+    center, radius
+        As for `sdss`.
+    release : {"AllWISE"}, optional
+        The catalogue.
+    service : {"irsa", "vizier", "xmatch"}, optional
+        By default IRSA for a cone and XMatch for positions, unless ``url`` shows that it is
+        a VizieR or a TAP address. VizieR takes only cones, and XMatch only positions.
+    limit, batch_size, url, timeout : optional
+        As for `sdss`.
+
+    Returns
+    -------
+    `~astropy.table.Table`
+        IRSA's columns, from any service. Positions each come back once and in order,
+        and ``wise_matched`` says which were found.
+    """
+    release = choose("release", "AllWISE" if release is None else release, WISE)
+    target = parse_target(center, radius, "wise", limit)
+    server = _server("irsa", service, target, url, timeout)
+    result = _sources(server, WISE[release], target, limit, batch_size)
+    if isinstance(target, Positions):
+        result = target.match(result, "ra", "dec")
+    return server.record(result, release)
+
+
+def gaia(
+    center: Any,
+    radius: Any,
+    *,
+    release: str | None = None,
+    service: str | None = None,
+    epoch: float = GAIA_EPOCH,
+    limit: int | None = None,
+    batch_size: int | None = None,
+    url: str | None = None,
+    timeout: float = TIMEOUT,
+) -> Table:
+    """Fetch Gaia EDR3 sources, ready for `~astrosheep.sky.gaia_validation`.
+
+    Parameters
+    ----------
+    center, radius
+        As for `sdss`.
+    release : {"EDR3"}, optional
+        The catalogue.
+    service : {"esa", "vizier", "xmatch"}, optional
+        As for `wise`, with ESA's archive in place of IRSA. XMatch's copy lacks the correlations,
+        so its matches are then fetched from ESA, unless ``service`` or ``url`` is given.
+    epoch : float, optional
+        The year in which a table's positions were measured. Gaia's sources are moved to it
+        for the match; those that move over 0.5 arcsec a year may be missed.
+    limit, batch_size, url, timeout : optional
+        As for `sdss`.
+
+    Returns
+    -------
+    `~astropy.table.Table`
+        ESA's columns, from any service, with positions at epoch 2016.0. A table's rows each
+        come back once and in order, and ``gaia_matched`` says which were found.
+    """
+    release = choose("release", "EDR3" if release is None else release, GAIA)
+    if not 1950 <= epoch <= 2080:
+        raise ValueError(f"epoch must be a year from 1950 to 2080, not {epoch}.")
+    target = parse_target(center, radius, "gaia", limit)
+    server, layout = _server("esa", service, target, url, timeout), GAIA[release]
+    if isinstance(target, Cone):
+        return server.record(_sources(server, layout, target, limit, batch_size), release)
+
+    # XMatch may compare positions at epoch 2000, so the search allows for both.
+    years = max(abs(epoch - GAIA_EPOCH), abs(epoch - 2000) if isinstance(server, XMatch) else 0)
+    reach = min(target.radius + years * FASTEST_STAR, MAX_MATCH.to_value("deg"))
+    sources = _sources(server, layout, replace(target, radius=reach), limit, batch_size)
+    archive = None
+    if service is None and url is None:
+        archive = _server("esa", "esa", target, None, timeout)
+        bare = Table(target.points(), names=("ra", "dec"))
+        nearest = _match_at(epoch, replace(target, table=bare), sources)
+        sources = _by_identifier(archive, layout, np.unique(nearest["source_id"].compressed()))
+    result = server.record(_match_at(epoch, target, sources), release)
+    return result if archive is None else archive.record(result, release)
+
+
+def _server(
+    home: str, name: str | None, target: Cone | Positions, url: str | None, timeout: float
+) -> Any:
+    """Return the service asked for or else the one that the target and the address call for."""
+    address = (url or "").lower()
+    if isinstance(target, Cone):
+        choices, usual = (home, "vizier"), "vizier" if "/viz-bin" in address else home
+    else:
+        choices, usual = (home, "xmatch"), home if "/tap" in address else "xmatch"
+    what = f"For {'a cone' if isinstance(target, Cone) else 'positions'}, service"
+    kind, title, default = SERVICES[usual if name is None else choose(what, name, choices)]
+    return kind(title, default if url is None else url, timeout)
+
+
+def _sources(
+    server: Any, layout: Layout, target: Cone | Positions, limit: int | None, size: int | None
+) -> Table:
+    """Return the sources in a cone, or all those near some positions."""
+    tidy, table = partial(layout.conform, server), layout.tap_table()
+    if isinstance(target, Cone):
+        if isinstance(server, Vizier):
+            replies = [server.cone(layout.cds_name, layout.names(1), target, limit)]
+        else:
+            replies = server.cone(table, target, limit)
+        return stack(up_to(limit, server, map(tidy, replies)))
+    if isinstance(server, Tap):
+        return server.around(table, target, size, layout.empty(), tidy)
+    return in_batches(
+        server,
+        target.points(),
+        POSITIONS_AN_UPLOAD if size is None else size,
+        lambda batch: server.around(layout.cds_name, batch, target.radius, tidy),
+        empty=layout.empty(),
+        request=(layout, target.radius),
+    )
+
+
+def _by_identifier(archive: Tap, layout: Layout, ids: np.ndarray) -> Table:
+    def fetch(batch: np.ndarray) -> Table:
+        condition = f"source_id IN ({', '.join(map(str, batch.tolist()))})"
+        replies = archive.pages(layout.tap_table(), condition)
+        return stack(layout.conform(archive, reply) for reply in replies)
+
+    return in_batches(
+        archive, ids, IDENTIFIERS_A_QUERY, fetch, empty=layout.empty(), request=layout
+    )
+
+
+def _match_at(epoch: float, target: Positions, sources: Table) -> Table:
+    """Match to where Gaia's sources were in a given year."""
+    ra, dec = as_floats(sources["ra"]), as_floats(sources["dec"])
+    degrees = (epoch - GAIA_EPOCH) / 3.6e6
+    east, north = (np.nan_to_num(as_floats(sources[name])) * degrees for name in ("pmra", "pmdec"))
+    moved = {
+        "_ra_then": ra + east / np.cos(np.radians(dec)),
+        "_dec_then": np.clip(dec + north, -90, 90),
+    }
+    result = target.match(Table(dict(sources.columns) | moved, copy=False), *moved)
+    result.remove_columns(list(moved))
+    return result

@@ -1,0 +1,126 @@
+"""AllWISE and Gaia: where they are, and one set of columns whichever service sends them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from astropy.table import Table
+
+from ..catalog.columns import ColumnSpec, as_floats, as_text, find_name, values_and_mask
+from .paging import empty_table
+from .vo_services import TapTable, VOService
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A catalogue's columns, of which the first three are its identifier, RA and Dec.
+
+    Each is keyed by the home archive's name and then, after spaces, those of the CDS copies.
+    """
+
+    tap_name: str
+    cds_name: str
+    columns: dict[str, ColumnSpec]
+
+    def names(self, which: int = 0) -> list[str]:
+        """Return the home archive's column names or, with 1, VizieR's."""
+        return [names.split()[which] for names in self.columns]
+
+    def tap_table(self) -> TapTable:
+        """Return the table on the home archive."""
+        key, ra, dec, *_ = self.names()
+        return TapTable(self.tap_name, tuple(self.names()), ra, dec, key)
+
+    def empty(self) -> Table:
+        """Return the columns with no rows."""
+        return empty_table(dict(zip(self.names(), self.columns.values(), strict=True)))
+
+    def conform(self, service: VOService, reply: Table) -> Table:
+        """Return a reply as these columns, masking those that its service does not hold."""
+        if not len(reply):
+            return self.empty()
+        columns = []
+        for number, (names, spec) in enumerate(self.columns.items()):
+            spellings = names.split()
+            found = (
+                service.find(reply, *spellings)
+                if number < 3
+                else find_name(reply.colnames, *spellings)
+            )
+            column = reply[found] if found else np.ma.masked_all(len(reply), spec.dtype)
+            values, mask = values_and_mask(column)
+            if spec.dtype[0] == "f":
+                values = as_floats(column, spec.dtype)
+                mask = np.isnan(values)
+            elif spec.dtype == "U":
+                values = as_text(column)
+                mask = values == ""
+            elif number == 0 and values.dtype.kind == "f":
+                raise service.error(f"sent {found} as floats, which have lost digits.")
+            else:
+                mask = np.zeros(len(values), bool) if mask is None else mask
+                values = np.where(mask, np.zeros((), values.dtype), values)
+            columns.append(spec.column(spellings[0], values, mask))
+        return Table(columns, copy=False)
+
+
+def _position(ra: str, dec: str, epoch: str = "") -> dict[str, ColumnSpec]:
+    return {
+        ra: ColumnSpec(f"Right ascension (ICRS{epoch})", "pos.eq.ra;meta.main", ".7f", "f8", "deg"),
+        dec: ColumnSpec(f"Declination (ICRS{epoch})", "pos.eq.dec;meta.main", ".7f", "f8", "deg"),
+    }
+
+
+def _with_error(
+    names: str, error: str, description: str, ucd: str, unit: str
+) -> dict[str, ColumnSpec]:
+    return {
+        names: ColumnSpec(description, ucd, unit=unit),
+        error: ColumnSpec(f"Error of {names.split()[0]}", f"stat.error;{ucd}", unit=unit),
+    }
+
+
+def _allwise_columns() -> dict[str, ColumnSpec]:
+    columns = {"designation AllWISE": ColumnSpec("AllWISE name", "meta.id;meta.main", None, "U")}
+    columns |= _position("ra RAJ2000", "dec DEJ2000")
+    for n in "1234":
+        names = f"w{n}mpro W{n}mag", f"w{n}sigmpro e_W{n}mag"
+        columns |= _with_error(
+            *names, f"W{n} (Vega); a limit if it has no error", "phot.mag", "mag"
+        )
+    return columns | {
+        "cc_flags ccf": ColumnSpec("Contamination by band: 0 is none", "meta.code.qual", None, "U"),
+        "ph_qual qph": ColumnSpec("Quality by band: U is a limit", "meta.code.qual", None, "U"),
+    }
+
+
+def _gaia_columns() -> dict[str, ColumnSpec]:
+    columns = {"source_id Source": ColumnSpec("Gaia identifier", "meta.id;meta.main", None, "i8")}
+    columns |= _position("ra RA_ICRS RAdeg", "dec DE_ICRS DEdeg", ", epoch 2016.0")
+    for name, cds, description, ucd, unit in (
+        ("parallax", "Plx", "Parallax, with no zero point removed", "pos.parallax", "mas"),
+        ("pmra", "pmRA", "Proper motion in RA, times cos(dec)", "pos.pm;pos.eq.ra", "mas/yr"),
+        ("pmdec", "pmDE", "Proper motion in Dec", "pos.pm;pos.eq.dec", "mas/yr"),
+    ):
+        columns |= _with_error(f"{name} {cds}", f"{name}_error e_{cds}", description, ucd, unit)
+    correlation = ColumnSpec("Correlation of the two errors", "stat.correlation")
+    columns |= {
+        "parallax_pmra_corr PlxpmRAcor": correlation,
+        "parallax_pmdec_corr PlxpmDEcor": correlation,
+        "pmra_pmdec_corr pmRApmDEcor": correlation,
+        "ruwe RUWE": ColumnSpec("Misfit of the astrometry: near 1 is good", "stat.fit.goodness"),
+        "astrometric_excess_noise epsi": ColumnSpec("Excess noise", "stat.value", unit="mas"),
+        "astrometric_params_solved Solved": ColumnSpec(
+            "3 if only a position", "meta.code", None, "i2"
+        ),
+    }
+    for band in ("G", "BP", "RP"):
+        name = f"phot_{band.lower()}_mean"
+        columns[f"{name}_mag {band}mag"] = ColumnSpec(f"{band} (Vega)", "phot.mag", unit="mag")
+        columns[f"{name}_flux_over_error RF{band}"] = ColumnSpec(
+            f"S/N in {band}", "stat.snr", ".1f"
+        )
+    return columns
+
+
+WISE = {"AllWISE": Layout("allwise_p3as_psd", "II/328/allwise", _allwise_columns())}
+GAIA = {"EDR3": Layout("gaiaedr3.gaia_source", "I/350/gaiaedr3", _gaia_columns())}

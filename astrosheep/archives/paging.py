@@ -1,0 +1,164 @@
+"""Fetch a large result in pieces: pages by key, and batches of positions or identifiers."""
+
+import hashlib
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from astropy.config import get_cache_dir
+from astropy.table import Table, vstack
+
+from .. import catalog
+from .._runtime import progress_bar
+from ..catalog.columns import ColumnSpec
+from .service import Reply, RequestTooLargeError, Service, ServiceError
+from .targets import check_count
+
+
+def pages(
+    service: Service, fetch: Callable[[Any], Reply], key: str, after: Any = None
+) -> Iterator[Table]:
+    """Yield every row once, in one or more pages that never split the rows of a key.
+
+    ``fetch(after)`` asks for the rows with a key above ``after``, in the key's order.
+    A service may cut a reply without saying so. A reply therefore counts as the last only
+    if the service has already sent a longer one.
+    """
+    held_back = None
+    while True:
+        reply = fetch(after)
+        page = reply.table
+        if np.ma.is_masked(page[key]):
+            yield unpaged(service, reply)
+            return
+        if held_back is not None and after in page[key]:  # The service ignores the condition.
+            unpaged(service, reply)
+            yield held_back
+            return
+        if not len(page) or (len(page) < service.longest_reply and not reply.overflow):
+            yield page
+            return
+        service.longest_reply = max(service.longest_reply, len(page))
+        # The last key's rows may run on into the next page, which will bring them all.
+        keys = np.asarray(page[key])
+        whole = int(np.sum(keys != keys[-1]))
+        if not whole:
+            whole = len(unpaged(service, reply))
+        held_back, after = page[whole:], page[key][whole - 1]
+        yield page[:whole]
+
+
+def unpaged(service: Service, reply: Reply, limit: int | None = None) -> Table:
+    """Return the rows of a reply whose remainder, if it has one, cannot be asked for."""
+    rows = len(reply.table)
+    if limit and rows > limit:  # The remainder is not wanted.
+        return reply.table
+    if reply.overflow:
+        raise service.error(
+            f"reported an overflow after {rows:,} rows. Ask for a smaller region, or set a limit.",
+            RequestTooLargeError,
+        )
+    if looks_capped(rows):
+        service.truncation = f"may be truncated: {rows} rows is a usual cap"
+    return reply.table
+
+
+def looks_capped(rows: int) -> bool:
+    """Say whether a count is of the round kind that services stop at, such as 50 or 2,000,000."""
+    return rows >= 50 and bool(re.fullmatch("[1-9]0+|999+", str(rows)))
+
+
+def rows_to_ask(limit: int | None, page_rows: int) -> int:
+    """Return a page size that spares a service the rows far beyond a limit."""
+    check_count("limit", limit)
+    return page_rows if limit is None else min(2 * limit + 21, page_rows)
+
+
+def up_to(limit: int | None, service: Service, tables: Iterable[Table]) -> Iterator[Table]:
+    """Yield pages under a progress bar until they hold ``limit`` rows, noting if more exist."""
+    room = math.inf if limit is None else limit
+    with progress_bar(service.name, limit, "rows") as bar:
+        for table in tables:
+            if len(table) > room:
+                service.truncation = f"was truncated at the limit of {limit} rows"
+                yield table[:room]
+                return
+            room -= len(table)
+            bar.update(len(table))
+            yield table
+
+
+def stack(tables: Iterable[Table]) -> Table:
+    """Join one or more pages."""
+    tables = list(tables)
+    return vstack(
+        [table for table in tables if len(table)] or tables[0], metadata_conflicts="silent"
+    )
+
+
+def empty_table(columns: Mapping[str, ColumnSpec]) -> Table:
+    """Return the usual columns with no rows."""
+    nothing = np.zeros(0, bool)
+    return Table([spec.column(name, nothing, nothing) for name, spec in columns.items()])
+
+
+def fingerprint(*parts: Any) -> str:
+    """Return a file name that only the same request gives."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def cache_folder() -> Path:
+    """Return the folder in which an unfinished query waits for its rerun."""
+    return Path(get_cache_dir()) / "astrosheep"
+
+
+def in_batches(
+    service: Service,
+    items: np.ndarray,
+    size: int,
+    fetch: Callable[[np.ndarray], Table],
+    *,
+    empty: Table,
+    request: Any,
+) -> Table:
+    """Fetch the rows for some positions or identifiers, ``size`` of them at a time.
+
+    A batch that is refused as too large is halved. If one fails, or the user interrupts, the
+    finished ones are kept, and a later call with equal ``items`` and ``request`` starts there.
+    """
+    check_count("batch_size", size)
+    name = fingerprint(service.address, request, hashlib.sha256(items.tobytes()).digest())
+    kept = cache_folder() / f"{name}.parquet"
+    finished = [catalog.read(kept) if kept.exists() else empty]
+    start = finished[0].meta.pop("AS_NEXT", 0)
+    service.first_query = finished[0].meta.pop("AS_QUERY", service.first_query)
+    try:
+        with progress_bar(service.name, len(items), "rows") as bar:
+            while start < len(items):
+                batch = items[start : start + size]
+                try:
+                    finished.append(fetch(batch))
+                except RequestTooLargeError:
+                    if len(batch) == 1:
+                        raise
+                    size = math.ceil(len(batch) / 2)
+                else:
+                    start += len(batch)
+                    bar.update(start - bar.n)
+    except BaseException as error:
+        if start:
+            so_far = stack(finished)
+            so_far.meta = {"AS_NEXT": start, "AS_QUERY": service.first_query}
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            catalog.write(so_far, kept, overwrite=True)
+        if not isinstance(error, ServiceError):
+            raise
+        before = math.ceil(start / size)
+        total = before + math.ceil((len(items) - start) / size)
+        advice = " The earlier batches are kept: run it again to go on." if start else ""
+        raise ServiceError(f"{error} This was batch {before + 1} of {total}.{advice}") from error
+    kept.unlink(missing_ok=True)
+    return stack(finished)

@@ -1,0 +1,153 @@
+"""The papers' spectroscopic training sets, page by page from SkyServer."""
+
+import itertools
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from astropy.table import Table
+
+from .. import catalog
+from ..catalog.atomic import PathLike, check_writable
+from ..catalog.columns import ColumnSpec
+from .paging import cache_folder, fingerprint, rows_to_ask, stack, up_to
+from .service import TIMEOUT, ServiceError
+from .skyserver import MAX_ROWS, OBJECT_COLUMNS, PAGE_ROWS, Selection, SkyServer
+from .targets import check_count, choose
+
+# Each paper's release, quality cut, and whether it keeps objects that WISE did not see.
+PAPERS = {
+    "sheep": ("DR15", "s.zWarning IN (0,16)", "JOIN"),
+    "vexas": ("DR16", "s.zWarning = 0", "LEFT JOIN"),
+}
+_SPECTRUM_COLUMNS = {
+    # Text, because it can pass 2**63 and VOTable has no unsigned integers.
+    "s.specObjID": ColumnSpec("SDSS spectrum identifier", "meta.id", None, "S20"),
+    "s.class": ColumnSpec("Spectroscopic class", "src.class", None, "S8"),
+    "s.subClass": ColumnSpec("Spectroscopic subclass", "src.spType", None, "S32"),
+    "s.z AS redshift": ColumnSpec("Spectroscopic redshift", "src.redshift", ".5f"),
+    "s.zErr AS redshiftErr": ColumnSpec("Error of redshift", "stat.error;src.redshift", ".5f"),
+    "s.zWarning": ColumnSpec("Bits of the redshift's warnings", "meta.code.qual", None, "i4"),
+}
+_SPLIT = ColumnSpec("train or test (a fifth), fixed by objID", "meta.code.member", None, "S5")
+
+
+def training_set(paper: str = "sheep", **options: Any) -> Table:
+    """Fetch a paper's SDSS training set into memory, ready for `~astrosheep.train`.
+
+    It takes the options of `download_training_set`, but for ``overwrite``, and resumes as it does.
+    """
+    with _fetched_pages(paper, cache_folder() / "training", **options) as (pages, _):
+        return stack(pages)
+
+
+def download_training_set(
+    paper: str, path: PathLike, *, overwrite: bool = False, **options: Any
+) -> int:
+    """Write a paper's SDSS training set to a file, with about one page in memory.
+
+    Finished pages wait in a folder beside the file. After a failure or an interruption,
+    the same call goes on from the last of them.
+
+    Parameters
+    ----------
+    paper : {"sheep", "vexas"}
+        SHEEP takes DR15 spectra with ``zWarning`` 0 or 16 and a WISE match.
+        VEXAS takes DR16 spectra with ``zWarning`` 0.
+    path : str or `~pathlib.Path`
+        The file to write, in the format of its suffix.
+    overwrite : bool, optional
+        Replace the file if it exists.
+    **options
+        ``release``, ``limit``, ``url`` and ``timeout`` are as for `sdss`. ``page_rows`` is the
+        rows in one request (50,000). ``all_spectra=True`` keeps an object's repeated spectra,
+        as the SHEEP paper did; divide such a table only by its ``split`` column.
+
+    Returns
+    -------
+    int
+        The rows written. They have the columns of `sdss`, with ``specObjID`` (as text), ``class``,
+        ``subClass``, ``redshift``, ``redshiftErr``, ``zWarning`` and ``split``.
+    """
+    check_writable(path, overwrite=overwrite)
+    with _fetched_pages(paper, Path(path).expanduser(), **options) as (pages, rows):
+        catalog.write_chunks(pages, path, overwrite=overwrite)
+    return rows
+
+
+@contextmanager
+def _fetched_pages(
+    paper: str,
+    beside: Path,
+    *,
+    release: str | int | None = None,
+    all_spectra: bool = False,
+    limit: int | None = None,
+    page_rows: int = PAGE_ROWS,
+    url: str | None = None,
+    timeout: float = TIMEOUT,
+) -> Iterator[tuple[Iterator[Table], int]]:
+    """Bring every page to disk, lend the pages and their row count, and then delete them."""
+    usual_release, quality, wise_join = PAPERS[choose("paper", paper, PAPERS)]
+    check_count("page_rows", page_rows, 10, MAX_ROWS)
+    page_rows = rows_to_ask(limit, page_rows)
+    server = SkyServer(usual_release if release is None else release, url, timeout)
+    spectra, objects = (
+        ("SpecPhotoAll", "PhotoObjAll") if all_spectra else ("SpecPhoto", "PhotoPrimary")
+    )
+    selection = Selection(
+        OBJECT_COLUMNS | _SPECTRUM_COLUMNS,
+        f"{spectra} s JOIN {objects} p ON p.objID = s.objID",
+        (quality,),
+        wise_join,
+        "specObjID" if all_spectra else "objID",
+    )
+    server.first_query = selection.sql(page_rows, None)
+    folder = beside.with_name(f"{beside.name}.pages-{fingerprint(server.address, selection)}")
+    try:
+        lengths = [
+            len(page)
+            for page in up_to(limit, server, _resumed(server, selection, page_rows, folder))
+        ]
+    except ServiceError as error:
+        advice = f" Pages so far are in {folder}: run it again to go on." * folder.exists()
+        raise ServiceError(f"{error}{advice}") from error
+    meta = server.record(Table(), server.release).meta
+
+    def finished() -> Iterator[Table]:
+        for number, length in enumerate(lengths):
+            page = catalog.read(_page_path(folder, number))[:length]
+            page["split"] = _SPLIT.column("split", _split(page["objID"]))
+            page.meta = dict(meta)
+            yield page
+
+    yield finished(), sum(lengths)
+    shutil.rmtree(folder)
+
+
+def _resumed(server: SkyServer, selection: Selection, rows: int, folder: Path) -> Iterator[Table]:
+    """Yield the pages that a folder has, and then fetch, save and yield the rest."""
+    last = None
+    for saved in itertools.count():
+        if not _page_path(folder, saved).exists():
+            break
+        page = catalog.read(_page_path(folder, saved))
+        last = page["objID"][-1] if len(page) else last
+        yield page
+    for number, page in enumerate(server.pages(selection, rows, last), saved):
+        folder.mkdir(parents=True, exist_ok=True)
+        catalog.write(page, _page_path(folder, number))
+        yield page
+
+
+def _page_path(folder: Path, number: int) -> Path:
+    return folder / f"{number:05d}.fits"
+
+
+def _split(identifiers: Any) -> np.ndarray:
+    """Send a fifth of the objects to the test rows, the same ones in every download."""
+    scrambled = np.asarray(identifiers).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    return np.where(scrambled < 2**64 // 5, "test", "train")

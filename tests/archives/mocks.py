@@ -1,0 +1,220 @@
+"""Synthetic archives on loopback, which keep the documented limits and run the queries they get."""
+
+import csv
+import email
+import io
+import re
+import sqlite3
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlsplit
+from xml.sax.saxutils import escape, quoteattr
+
+import numpy as np
+import sqlglot
+from astropy.coordinates import angular_separation
+
+ERROR_PAGE = (
+    b"<html><head>\n<title>Skyserver Error</title><style>p {color: red}</style></head>\n"
+    b"<body><h1>SQL returned the following error:</h1>\n<p>The database is resting</p></body>"
+)
+
+
+def separation(ra, dec, other_ra, other_dec):
+    return np.degrees(angular_separation(*map(np.radians, (ra, dec, other_ra, other_dec))))
+
+
+class Mock:
+    """A server. ``faults`` maps a request's number, or "all", to a reply or a call for one."""
+
+    path = ""
+
+    def __init__(self, tables, *, cap=500_000, marks_overflow=True, max_request=None):
+        self.cap, self.marks_overflow, self.max_request = cap, marks_overflow, max_request
+        self.faults, self.requests, self.times = {}, [], []
+        self.tables = tables
+        self.database = sqlite3.connect(":memory:", check_same_thread=False)
+        self.database.create_function("separation", 4, separation)
+        for schema in ("gaiaedr3", "TAP_SCHEMA"):
+            self.database.execute(f"ATTACH ':memory:' AS {schema}")
+        for name, table in tables.items():
+            self.load(name, table)
+        mock = self
+
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self):
+                body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                status, content, *extra = mock.respond(self.path, self.headers, body)
+                self.send_response(status)
+                for header in {"Content-Length": len(content), **dict(*extra)}.items():
+                    self.send_header(*header)
+                self.end_headers()
+                self.wfile.write(content)
+
+            do_GET = do_POST
+
+            def log_message(self, *_):
+                pass
+
+        self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
+        self.server.handle_error = lambda *_: None  # A client that timed out has hung up.
+        self.url = f"http://127.0.0.1:{self.server.server_port}{self.path}"
+        threading.Thread(target=self.server.serve_forever, args=(0.01,), daemon=True).start()
+
+    def close(self):
+        self.server.shutdown()
+        self.server.server_close()
+        self.database.close()
+
+    def load(self, name, table):
+        name = f'"{name}"' if "/" in name else name
+        self.database.execute(f"CREATE TABLE {name} ({', '.join(table.colnames)})")
+        rows = zip(*(column.tolist() for column in table.itercols()), strict=True)
+        marks = ",".join("?" * len(table.columns))
+        self.database.executemany(f"INSERT INTO {name} VALUES ({marks})", rows)
+
+    def respond(self, target, headers, body):
+        self.times.append(time.monotonic())
+        self.requests.append(fields := self.fields(target, headers, body))
+        if fault := self.faults.get(len(self.requests), self.faults.get("all")):
+            return fault() if callable(fault) else fault
+        if self.max_request and len(target) + len(body) > self.max_request:
+            return 413, b"The request is over this server's size"
+        return self.answer(urlsplit(target), fields)
+
+    def fields(self, target, headers, body):
+        if "multipart" in headers.get("Content-Type", ""):
+            head = f"Content-Type: {headers['Content-Type']}\r\n\r\n".encode()
+            parts = email.message_from_bytes(head + body).get_payload()
+            return {
+                p.get_param("name", header="content-disposition"): p.get_payload() for p in parts
+            }
+        return dict(parse_qsl(urlsplit(target).query or body.decode()))
+
+    def run(self, sql):
+        (statement,) = sqlglot.transpile(sql, read="tsql", write="sqlite")
+        cursor = self.database.execute(statement)
+        return [column[0] for column in cursor.description], cursor.fetchall()
+
+    def votable(self, table, names, rows, cap):
+        """Return rows as a VOTable, typed as the table's columns of those names are."""
+        kinds = {"f": 'datatype="double"', "i": 'datatype="long"'}
+        fields = ""
+        for name in names:
+            column = table[name] if name in table.colnames else np.zeros(0)
+            kind = kinds.get(column.dtype.kind, 'datatype="char" arraysize="*"')
+            ucd = getattr(column, "meta", {}).get("ucd")
+            # Gaia's fields have an ID that differs from their name.
+            fields += f'<FIELD name="{name}" ID="{name.upper()}" {kind}'
+            fields += f' ucd="{ucd}"/>' if ucd else "/>"
+        cells = (("" if cell is None else escape(str(cell)) for cell in row) for row in rows[:cap])
+        data = "".join(f"<TR><TD>{'</TD><TD>'.join(row)}</TD></TR>\n" for row in cells)
+        overflow = status("OVERFLOW") if len(rows) > cap and self.marks_overflow else ""
+        table = f"<TABLE>{fields}<DATA><TABLEDATA>{data}</TABLEDATA></DATA></TABLE>"
+        return 200, document(status("OK") + table + overflow)
+
+
+def status(value, reason=""):
+    return f"<INFO name='QUERY_STATUS' value={quoteattr(value)}>{escape(reason)}</INFO>"
+
+
+def document(content):
+    return (
+        '<?xml version="1.0"?>\n<VOTABLE version="1.4" xmlns="http://www.ivoa.net/xml/VOTable/v1.3">'
+        f'<RESOURCE type="results">{content}</RESOURCE></VOTABLE>'
+    ).encode()
+
+
+class SkyServer(Mock):
+    null = "null"
+    minute = 60
+
+    def __init__(self, tables, **limits):
+        super().__init__(tables, **limits)
+        self.releases = []
+        self.database.executescript(
+            "CREATE VIEW PhotoPrimary AS SELECT * FROM PhotoObjAll WHERE mode = 1;"
+            "CREATE VIEW SpecPhoto AS SELECT * FROM SpecPhotoAll "
+            "WHERE sciencePrimary = 1 AND mode = 1;"
+        )
+
+    def answer(self, target, fields):
+        path = re.fullmatch(r"/dr(\d+)/en/tools/search/x_results\.aspx", target.path)
+        if not path or len(target.query) > 8192 or fields["searchtool"] != "SQL":
+            return 404, b"Not found"
+        self.releases.append(int(path[1]))
+        sql = fields["cmd"].strip()
+        top = re.match(r"SELECT TOP (\d+)", sql)
+        try:
+            if sum(moment > self.times[-1] - self.minute for moment in self.times) > 60:
+                raise ValueError("Maximum 60 queries allowed per minute")
+            if not sql.startswith("SELECT ") or re.search(r";|[^(]SELECT|\b(sp|xp|fn|ms|dt)_", sql):
+                raise ValueError("Not one plain SELECT")
+            if top and int(top[1]) > 500_000:
+                raise ValueError("Limit is 500000 rows")
+            names, rows = self.run(sql)
+        except (ValueError, sqlite3.Error, sqlglot.ParseError) as error:
+            names, rows = ["error_message"], [[f"error: {error}"]]
+        text = io.StringIO()
+        cells = ([self.null if cell is None else cell for cell in row] for row in rows[: self.cap])
+        csv.writer(text).writerows([["#Table1"], names, *cells])
+        return 200, text.getvalue().encode()
+
+
+class Tap(Mock):
+    path = "/tap"
+
+    def answer(self, target, fields):
+        if target.path != "/tap/sync" or (fields["REQUEST"], fields["LANG"]) != ("doQuery", "ADQL"):
+            return 404, b"Not found"
+        circle = r"CONTAINS\(POINT\('ICRS',([^)]*)\), CIRCLE\('ICRS',([^)]*),([^,)]*)\)\) = 1"
+        try:
+            names, rows = self.run(re.sub(circle, r"separation(\1,\2) <= \3", fields["QUERY"]))
+        except (sqlite3.Error, sqlglot.ParseError) as error:
+            return 400, document(status("ERROR", str(error)))
+        table = self.tables[re.search(r'FROM "?([^ "]+)', fields["QUERY"])[1]]
+        return self.votable(table, names, rows, min(self.cap, int(fields.get("MAXREC", 2000))))
+
+
+class XMatch(Mock):
+    """Gives every pair, the farthest first."""
+
+    path = "/xmatch/api/v1/sync"
+
+    def answer(self, target, fields):
+        radius, table = float(fields["distMaxArcsec"]), self.tables[fields["cat2"][7:]]
+        if target.path != self.path or radius > 180 or fields["RESPONSEFORMAT"] != "votable":
+            return 400, document(status("ERROR", "Bad parameters"))
+        upload, rows = csv.DictReader(io.StringIO(fields["cat1"])), []
+        sources = list(zip(*(column.tolist() for column in table.itercols()), strict=True))
+        ra, dec = (np.asarray(column) for column in table.columns[1:3].values())
+        for row in upload:
+            position = float(row[fields["colRA1"]]), float(row[fields["colDec1"]])
+            distance = 3600 * separation(*position, ra, dec)
+            near = sorted(np.flatnonzero(distance <= radius), key=lambda n: -distance[n])
+            rows += [(distance[n], *row.values(), *sources[n]) for n in near]
+        return self.votable(table, ["angDist", *upload.fieldnames, *table.colnames], rows, self.cap)
+
+
+class Vizier(Mock):
+    """Sends no table when nothing is found."""
+
+    path = "/viz-bin/votable"
+
+    def fields(self, target, headers, body):
+        return dict(line.partition("=")[::2] for line in body.decode().splitlines())
+
+    def answer(self, target, fields):
+        if target.path != self.path:
+            return 404, b"Not found"
+        table = self.tables[fields["-source"]]
+        center = map(float, re.fullmatch(r"([\d.]+)([-+][\d.]+)", fields["-c"]).groups())
+        ra, dec = (np.asarray(column) for column in table.columns[1:3].values())
+        inside = table[separation(*center, ra, dec) <= float(fields["-c.rd"])]
+        if not len(inside):
+            return 200, document("")
+        names = [name for name in fields["-out"].split(",") if name in table.colnames]
+        rows = list(zip(*(inside[name].tolist() for name in names), strict=True))
+        most = fields.get("-out.max", "50")
+        return self.votable(table, names, rows, self.cap if most == "unlimited" else int(most))

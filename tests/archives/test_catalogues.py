@@ -1,0 +1,119 @@
+"""AllWISE, Gaia and VEXAS."""
+
+import numpy as np
+import pytest
+from astropy.table import Table
+
+import astrosheep
+from astrosheep import archives
+from astrosheep.archives import all_sky
+from tests.archives import skies
+from tests.archives.mocks import Tap, Vizier, XMatch
+from tests.archives.skies import CENTER, FIRST_GAIA_ID
+
+
+def positions(rows):
+    return Table(skies.points(rows), names=("ra", "dec"))
+
+
+@pytest.mark.parametrize("name", ["wise", "gaia"])
+def test_every_service_gives_the_same_table(serve, name):
+    tables, fetch = getattr(skies, name)(9), getattr(archives, name)
+    home, vizier, xmatch = (serve(kind, tables).url for kind in (Tap, Vizier, XMatch))
+    cone = fetch(CENTER, "1arcmin", url=f"{home}/sync/")
+    source = next(iter(tables.values()))
+    assert set(cone.colnames) == set(source.colnames)
+    assert cone.columns[0].tolist() == source.columns[0].tolist()
+    for column in cone.columns[1:].values():
+        if column.dtype.kind == "f":
+            assert np.allclose(column.filled(-1), np.ma.filled(source[column.name], -1))
+    copy = fetch(CENTER, "1arcmin", service="vizier", url=vizier.removesuffix(Vizier.path))
+    assert (copy.pformat(), copy.meta["AS_QSERV"]) == (cone.pformat(), "VizieR")
+    # Several sources are within reach of each position, and the nearest wins.
+    for url in (home, xmatch):
+        matched = fetch(positions(9), "30arcsec", url=url)
+        assert matched[cone.colnames[3:]].pformat() == cone[cone.colnames[3:]].pformat()
+        assert matched[cone.colnames[0]].tolist() == cone.columns[0].tolist()
+    with pytest.raises(ValueError, match="For a cone, service must be one of"):
+        fetch(CENTER, "1arcmin", service="xmatch", url=xmatch)
+
+
+def test_recorded_gaia_reply(serve, shared):
+    server = serve(Tap, skies.gaia(0))
+    file = shared / "replies" / "gaia_dr3_source.vot"
+    server.faults["all"] = 200, file.read_bytes()
+    result, recorded = archives.gaia(CENTER, "1arcmin", url=server.url), astrosheep.read(file)
+    assert result.columns[0].tolist() == recorded.columns[2].tolist()
+    for name in result.colnames[1:]:  # So each name that we ask for is real.
+        assert np.ma.allclose(result[name], recorded[name])
+
+
+def test_gaia_correlations_come_from_esa_unless_one_address_is_given(serve, monkeypatch):
+    esa, xmatch = (serve(kind, skies.gaia(20, xmatch=True)) for kind in (Tap, XMatch))
+    for name, server in ("esa", esa), ("xmatch", xmatch):
+        monkeypatch.setitem(all_sky.SERVICES, name, (*all_sky.SERVICES[name][:2], server.url))
+    alone = archives.gaia(positions(3), "1.5arcsec", url=xmatch.url)
+    assert (alone["pmra_pmdec_corr"].mask.all(), esa.requests) == (True, [])
+    both = archives.gaia(positions(3), "1.5arcsec")
+    assert both["pmra_pmdec_corr"].tolist() == [0.125] * 3
+    assert both["source_id"].tolist() == [FIRST_GAIA_ID + n for n in range(3)]
+    assert both.meta["AS_QSERV"] == "CDS XMatch | Gaia TAP"
+    assert not archives.gaia(Table({"ra": [1.0], "dec": [1.0]}), "1arcsec")["gaia_matched"].any()
+
+
+@pytest.mark.parametrize("kind", [Tap, XMatch])
+def test_fast_star_is_moved_to_the_epoch_of_the_positions(serve, kind):
+    tables = skies.gaia(1, xmatch=True)
+    for table in tables.values():
+        table["dec"], table["pmra"], table["pmdec"] = 60.0, 300.0, -200.0
+    ra = tables["I/350/gaiaedr3"]["ra"][0]
+    then = Table({"ra": [ra - 2 * 3 / 3600], "dec": [60 + 2 / 3600]})  # Ten years earlier.
+    url = serve(kind, tables).url
+    assert not archives.gaia(then, "1arcsec", url=url)["gaia_matched"][0]
+    assert archives.gaia(then, "1arcsec", epoch=2006, url=url)["separation"][0] < 1e-3
+    with pytest.raises(ValueError, match="epoch must be a year"):
+        archives.gaia(then, "1arcsec", epoch=53000, url=url)
+
+
+@pytest.mark.parametrize(("survey", "name"), [("des", "DESW"), ("PS", "PSW"), ("sm", "SMW")])
+def test_vexas_tables_at_eso(serve, tmp_path, survey, name):
+    server = serve(Tap, skies.vexas(9))
+    result = archives.vexas(CENTER, "1arcmin", survey=survey, url=server.url)
+    assert result.colnames == server.tables["VEXAS_DESW_V2"].colnames
+    assert f"FROM VEXAS_{name}_V2 WHERE" in result.meta["AS_QUERY"]
+    astrosheep.write(result, tmp_path / "vexas.fits")
+    assert "corrected for extinction" in astrosheep.read(tmp_path / "vexas.fits").meta["AS_DERED"]
+
+
+def test_vexas_names_are_looked_up_or_given(serve):
+    tables = skies.vexas(9, ("II/369/vexasds", "II/369/vexasps", "II/369/other"))
+    tables["II/369/other"].rename_columns(["RAJ2000", "DEJ2000"], ["x", "y"])
+    options = {"center": CENTER, "radius": "1arcmin", "url": serve(Tap, tables).url}
+    assert archives.vexas(**options).meta["AS_QREL"] == "DR2 II/369/vexasds"
+    with pytest.raises(archives.ServiceError, match="tables are: II/369/vexasds, II/369/vexasps"):
+        archives.vexas(**options, survey="sm")
+    assert (
+        len(archives.vexas(**options, table="II/369/other", columns={"ra": "x", "dec": "y"})) == 9
+    )
+    with pytest.raises(archives.ServiceError, match='no such table: a"; DROP TABLE b'):
+        archives.vexas(**options, table='a"; DROP TABLE b')
+
+
+def test_vexas_table_without_a_key_is_never_cut_silently(serve):
+    tables = skies.vexas(60)
+    tables["VEXAS_DESW_V2"].remove_column("SOURCE")
+    server = serve(Tap, tables, cap=55)
+    with pytest.raises(archives.ServiceError, match="overflow after 55 rows"):
+        archives.vexas(CENTER, "5arcmin", url=server.url)
+    with pytest.warns(archives.TruncatedResultWarning):
+        assert len(archives.vexas(CENTER, "5arcmin", limit=5, url=server.url)) == 5
+
+
+def test_vexas_spec_good_comes_whole_with_class_and_redshift(serve):
+    url = serve(Tap, skies.vexas(30), cap=7).url
+    result = archives.vexas(survey="spec", url=url)
+    assert result["class"].tolist() == ["STAR", "QSO", "GALAXY"] * 10
+    assert result["redshift"].tolist() == [0, 0.5, 1] * 10
+    assert archives.vexas(positions(2), "1arcsec", survey="spec", url=url)["class"][1] == "QSO"
+    with pytest.raises(ValueError, match="Give a position"):
+        archives.vexas(url=url)
