@@ -108,9 +108,13 @@ class FileJob:
         # A cluster may run a job again if its worker died just as it finished.
         overwrite = self.options["overwrite"] or self.receipt.holds()
         with atomic_path(self.receipt.output, overwrite=overwrite) as output:
-            summary = classify_file(
-                self.source, output, model, threads=threads, progress=progress, **self.options
-            )
+            try:
+                summary = classify_file(
+                    self.source, output, model, threads=threads, progress=progress, **self.options
+                )
+            except ValueError as error:
+                named = str(self.source) in str(error)
+                raise ValueError(str(error) if named else f"{self.source}: {error}") from error
             self.receipt.write(output)
         return summary
 
@@ -166,11 +170,7 @@ def classify_files(
     jobs, batch = plan_files(sources, folder, loaded, threads=threads, progress=progress, **options)
     with progress_bar("Classifying", len(jobs), "files", show=progress) as bar:
         for job in jobs:
-            try:
-                batch.add(job, job.run(loaded, threads=threads, progress=progress))
-            except ValueError as error:
-                named = str(job.source) in str(error)
-                raise ValueError(str(error) if named else f"{job.source}: {error}") from error
+            batch.add(job, job.run(loaded, threads=threads, progress=progress))
             bar.update()
     return batch
 

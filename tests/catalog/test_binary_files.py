@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from astropy.io import fits
+from astropy.io import fits, votable
 from astropy.table import Table, vstack
 from astropy.utils.exceptions import AstropyUserWarning
 from hypothesis import given
@@ -96,10 +96,47 @@ def test_parquet_from_other_programs(tmp_path, monkeypatch, assert_same):
     assert_same(vstack(chunks), table)
 
 
+@pytest.mark.parametrize("form", ["tabledata", "binary", "binary2"])
+@pytest.mark.parametrize("extra", [[1, 2, 3], np.eye(3), np.array(["x", "yy", "z"], object)])
+def test_every_form_of_votable(tmp_path, form, extra):
+    expected = {
+        "r": [1.5, None, np.inf],
+        "id": [2**62 + 1, None, -3],
+        "name": ["> a&b <é", None, "x"],
+    }
+    table = Table(
+        {
+            name: np.ma.array([cells[0], type(cells[0])(), cells[2]], mask=[False, True, False])
+            for name, cells in expected.items()
+        }
+    )
+    table["extra"] = extra
+    document = votable.from_table(table)
+    document.get_first_table().fields[1].values.null = -1
+    document.to_xml(str(tmp_path / "t.xml"), tabledata_format=form)
+    found = read(tmp_path / "t.xml")
+    assert {name: found[name].tolist() for name in expected} == expected
+    assert found["extra"].tolist() == table["extra"].tolist()
+
+
+def test_tabledata_as_archives_write_it(tmp_path):
+    (tmp_path / "t.xml").write_text("""<VOTABLE><RESOURCE><TABLE>
+        <FIELD name="r" datatype="float" unit="mag" ucd="phot.mag"/>
+        <FIELD name="n" datatype="short"><VALUES null="-1"/></FIELD>
+        <FIELD name="ok" datatype="boolean"/><FIELD name="name" datatype="char" arraysize="*"/>
+        <DATA><TABLEDATA><TR><TD> +1.5 </TD><TD>-1</TD><TD>true</TD><TD>a &amp; b</TD></TR>
+        <TR><TD>NaN</TD><TD/><TD>?</TD><TD></TD></TR><TR><TD/><TD>2</TD><TD>F</TD><TD>c</TD></TR>
+        </TABLEDATA></DATA></TABLE></RESOURCE></VOTABLE>""")
+    table = read(tmp_path / "t.xml")
+    rows = [(1.5, None, True, "a & b"), (None,) * 4, (None, 2, False, "c")]
+    assert table.as_array().tolist() == rows
+    assert (table["r"].unit, table["r"].meta) == ("mag", {"ucd": "phot.mag"})
+
+
 def test_a_votable_does_not_fetch_its_rows(tmp_path):
-    (tmp_path / "t.vot").write_text(
+    (path := tmp_path / "t.vot").write_text(
         '<VOTABLE><RESOURCE><TABLE><FIELD name="a" datatype="unsignedByte"/><DATA><BINARY>'
-        f'<STREAM href="{(tmp_path / "t.vot").as_uri()}"/></BINARY></DATA></TABLE></RESOURCE></VOTABLE>'
+        f'<STREAM href="{path.as_uri()}"/></BINARY></DATA></TABLE></RESOURCE></VOTABLE>'
     )
     with pytest.raises(ValueError, match="not followed"):
         read(tmp_path / "t.vot")

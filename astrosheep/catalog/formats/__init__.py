@@ -41,7 +41,7 @@ _BEGINNINGS = {
     "hdf5": rb"\x89HDF",
     "ecsv": rb"\s*# %ECSV",
     "votable": rb"(?s)\s*(<.*)?<(\w+:)?VOTABLE",
-    "ascii.ipac": rb"(\\.*\n|\s*\n)*+\|.*\|\s*\n\| *(?i:char|int|long|real|double|float|[cildfr]\b)",
+    "ascii.ipac": rb"(\\.*\n|\s*\n)*+\|.*\|\s*\n\| *(?i:char|int|long|real|doub|float|[cildfr]\b)",
     "ascii.sextractor": rb"# +1 \w+.*\n# +\d+ \w+",
     "ascii.mrt": rb"(?s)Title:.*\nByte-by-byte Description",
 }

@@ -1,14 +1,19 @@
 """Give a column of CSV text the first type that holds every cell exactly."""
 
+import re
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
 #: In order of preference. "digits" is text that looks whole: padded with zeros, or very long.
 KINDS = ("empty", "bool", "int64", "uint64", "digits", "float64", "text")
-MISSING_WORDS = ("", "null", "nan", "none", "na", "n/a", "#n/a", "-", "--", "---", "\\n")
+MISSING_WORDS = ("", "null", "nan", "-nan", "none", "na", "n/a", "#n/a", "-", "--", "---", "\\n")
 
 _EXACT_IN_A_FLOAT = 2**53
-_SAMPLE = 50
+_LONG_WHOLE = r"^-?[0-9]{16,}(\.0*)?$"
+_SAMPLE = 20
+_MISSING = "|".join(word.replace("\\", r"\\") for word in MISSING_WORDS)
+_NOT_TEXT = re.compile(rf"(?i)[-+\N{{MINUS SIGN}}\d.,de]+|[-+]?inf(inity)?|true|false|{_MISSING}")
 # What a spreadsheet would run. Signed numbers and angles, such as -07:46:12, can run nothing.
 _FORMULA, _HARMLESS = r"'*(?:\s*[=+\-@]|[\t\r])", r"^[+\-][0-9 .:dms\-]*$"
 
@@ -17,11 +22,9 @@ def parse(
     cells: pa.ChunkedArray, allowed: set[str], *, decimal_comma: bool
 ) -> tuple[pa.ChunkedArray, set[str]]:
     """Return cells as the first allowed kind that holds them, and all the kinds that do."""
-    if allowed != {"text"}:
-        sample = cells.slice(0, _SAMPLE)
-        found = _numbers(sample, allowed) and _numbers(cells, allowed)
-        if not found and _numbers(_tidy(sample, decimal_comma), allowed):
-            found = _numbers(_tidy(cells, decimal_comma), allowed)
+    start = [word.strip() for word in cells.slice(0, _SAMPLE).to_pylist() if word]
+    if allowed != {"text"} and all(map(_NOT_TEXT.fullmatch, start)):
+        found = _numbers(cells, allowed) or _numbers(_tidy(cells, decimal_comma), allowed)
         if found:
             return found
     words = without(pc.utf8_trim_whitespace(cells), "^(null|NULL|Null)?$")
@@ -44,33 +47,31 @@ def _any(flags: pa.ChunkedArray) -> bool:
 
 
 def _all_match(cells: pa.ChunkedArray, pattern: str) -> bool:
-    return not any(
-        _any(pc.invert(pc.match_substring_regex(part, pattern)))
-        for part in (cells.slice(0, _SAMPLE), cells)
-    )
+    if not all(re.match(pattern, word) for word in cells.slice(0, 3).to_pylist() if word):
+        return False
+    return not _any(pc.invert(pc.match_substring_regex(cells, pattern)))
 
 
 def without(cells: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
     """Return cells with those that match a pattern made null."""
     gaps = pc.match_substring_regex(cells, pattern)
-    return pc.if_else(gaps, pa.nulls(1, pa.string())[0], cells) if _any(gaps) else cells
+    return pc.if_else(gaps, pa.nulls(1, cells.type)[0], cells) if _any(gaps) else cells
 
 
 def _tidy(cells: pa.ChunkedArray, decimal_comma: bool) -> pa.ChunkedArray:
     """Return numbers as they are typed in the one spelling that Arrow reads."""
-    words = "|".join(word.replace("\\", r"\\") for word in MISSING_WORDS)
-    cells = without(pc.utf8_ltrim(pc.utf8_trim_whitespace(cells), "+"), f"(?i)^({words})$")
+    cells = without(pc.utf8_ltrim(pc.utf8_trim_whitespace(cells), "+"), f"(?i)^({_MISSING})$")
     cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
+    if _any(pc.match_substring(cells, "d", ignore_case=True)):  # Fortran's exponent.
+        cells = pc.replace_substring_regex(cells, r"(\.\d*)[dD]([-+]\d+)$", r"\1e\2")
     return pc.replace_substring(cells, ",", ".") if decimal_comma else cells
 
 
 def _cast(cells: pa.ChunkedArray, kind: str) -> pa.ChunkedArray | None:
     try:
-        for chunk in (cells.slice(0, _SAMPLE), cells):  # Arrow is slow to fail on many cells.
-            numbers = chunk.cast(kind)
+        return cells.cast(kind)
     except pa.ArrowInvalid:
         return None
-    return numbers
 
 
 def _numbers(cells: pa.ChunkedArray, allowed: set[str]) -> tuple[pa.ChunkedArray, set[str]] | None:
@@ -83,16 +84,18 @@ def _numbers(cells: pa.ChunkedArray, allowed: set[str]) -> tuple[pa.ChunkedArray
     if allowed & {"int64", "uint64", "digits"} and _all_match(cells, r"^-?[0-9]+$"):
         return _whole_numbers(cells, allowed - {"empty", "bool"})
     numbers = _floats(cells) if "float64" in allowed else None
-    if numbers is None or not _any(pc.invert(pc.is_nan(numbers))):  # "nan" tells no type.
-        return None
-    return numbers, {"float64", "text"}
+    return None if numbers is None else (numbers, {"float64", "text"})
 
 
 def _floats(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
     """Return cells as floats, unless some are not numbers or are identifiers that would round."""
-    numbers = _cast(cells, "float64")
-    large = numbers is not None and (pc.max(pc.abs(numbers)).as_py() or 0) >= _EXACT_IN_A_FLOAT
-    return None if large and _any(pc.match_substring_regex(cells, "^-?[0-9]{16,}$")) else numbers
+    if (numbers := _cast(cells, "float64")) is None:
+        return None
+    if _any(pc.is_nan(numbers)) and not _any(pc.less(pc.floor(numbers), numbers)):
+        return None  # "nan" is a gap, and the other cells may be integers.
+    largest = max(map(abs, pc.min_max(numbers).as_py().values()))
+    rounds = largest >= _EXACT_IN_A_FLOAT and _any(pc.match_substring_regex(cells, _LONG_WHOLE))
+    return None if rounds else numbers
 
 
 def _whole_numbers(cells: pa.ChunkedArray, kinds: set[str]) -> tuple[pa.ChunkedArray, set[str]]:

@@ -7,12 +7,15 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import TextIO
 
+from astropy.units import UnrecognizedUnit
+
 from .csv_cells import MISSING_WORDS
-from .notes import Notes
+from .notes import Notes, parse_unit
 
 _SEPARATORS = "\t;|, "
-_SAMPLE_ROWS, _MOST_LINES, _LONGEST_LINE = 100, 20_000, 2**20
+_SAMPLE_ROWS, _MOST_LINES, _LONGEST_LINE = 40, 20_000, 2**20
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?([.,]?\d[\d.,]*([eEdD][-+]?\d+)?|inf)")
+_RULE = re.compile(r"(?=.*-{4})-+( -+)*")
 _VIZIER_COLUMN = re.compile(r"#Column\t(.+?)\t\((\w).*?\)\t(.*?)\s*(?:\[ucd=(.*)\])?\s*")
 
 
@@ -30,7 +33,7 @@ class Header:
 
 
 def find_header(stream: TextIO) -> Header:
-    """Read past comments, titles and blank lines to the names, and past VizieR's units."""
+    """Read past comments, titles and blank lines to the names, and past any line of units."""
     lines, rows = [], []
     for line in itertools.islice(iter(lambda: stream.readline(_LONGEST_LINE), ""), _MOST_LINES):
         if "\0" in line or len(line) == _LONGEST_LINE:
@@ -49,10 +52,8 @@ def find_header(stream: TextIO) -> Header:
     for found in filter(None, map(_VIZIER_COLUMN.fullmatch, lines[:at])):
         notes.describe(found[1], description=found[3], ucd=found[4])
         text |= {found[1]} if found[2] == "A" else set()
-    below = [_split(line, separator) for line in lines[at + 1 : at + 3]]
-    rules = [n for n, row in enumerate(below) if re.fullmatch(r"-+( -+)*", " ".join(row))]
-    rule = rules[0] + 1 if rules and "---" in lines[at + 1 + rules[0]] else 0
-    for name, unit in zip(names, below[0], strict=False) if rule == 2 else ():
+    units, rule = _units([_split(line, separator) for line in lines[at + 1 : at + 3]], width)
+    for name, unit in zip(names, units, strict=False):
         notes.describe(name, unit=unit)
     if twice := [name for name, count in Counter(filter(None, names)).items() if count > 1]:
         raise ValueError(f"two columns are named {twice[0]!r}. Rename one in the header")
@@ -108,6 +109,23 @@ def _names(lines: list[str], rows: dict[int, list[str]], separator: str) -> tupl
     )
 
 
+def _units(below: list[list[str]], width: int) -> tuple[list[str], int]:
+    """Return the units in the two lines below the names, and how many of the two are not rows."""
+    first, second = [*below, [], []][:2]
+    units = [cell.strip("[]()") if cell[:1] + cell[-1:] in ("[]", "()") else cell for cell in first]
+    if _RULE.fullmatch(" ".join(first)):
+        return [], 1
+    if _RULE.fullmatch(" ".join(second)):
+        return units, 2
+    units = ["" if unit.lower() in MISSING_WORDS else unit for unit in units]
+    if len(first) != width or any(map(_NUMBER.fullmatch, first)):
+        return [], 0
+    over_numbers = [u for u, cell in zip(units, second, strict=False) if _NUMBER.fullmatch(cell)]
+    known = any(not isinstance(parse_unit(u), UnrecognizedUnit) for u in over_numbers if u)
+    dashes = over_numbers and set(first) - {""} == {"-"}
+    return (units, 1) if known or dashes else ([], 0)
+
+
 def _not_rows(separator: str, width: int, header: str) -> str:
     """Return a pattern for blank lines, comments, and the header again in joined files.
 
@@ -116,5 +134,5 @@ def _not_rows(separator: str, width: int, header: str) -> str:
     mark = re.escape(separator)
     blank = rf"[ \t\xa0{mark}]*"
     full = rf"(?:[^\n{mark}]*{mark}){{{max(width - 1, 1)}}}"
-    comment = r" *#.*" if separator == " " else rf"#[^\n{mark}]*{blank}|(?!{full})#.*"
+    comment = r" *#.*" if separator == " " else rf"#[^\n{mark}]*{blank}|(?=#)(?!{full}).*"
     return rf"{blank}|{comment}" + (rf"|\ufeff?{re.escape(header)}" if width > 1 else "")

@@ -143,10 +143,10 @@ def _read_irregular(
     path: Path, index: int, header: fits.Header, numbers: dict[str, int]
 ) -> dict[str, Cells]:
     """Read an ASCII table, or one with arrays of varying length, whole and through Astropy."""
-    chunk = {}
+    chunk: dict[str, Cells] = {}
     with warnings.catch_warnings(action="ignore"), fits.open(path, memmap=False) as hdus:
         data = hdus[index].data
-        stored = np.asarray(data)
+        stored: Any = np.asarray(data)
         for name, number in numbers.items():
             raw, null = stored[stored.dtype.names[number - 1]], header.get(f"TNULL{number}", "")
             if header["XTENSION"] == "TABLE":

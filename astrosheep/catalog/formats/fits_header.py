@@ -92,7 +92,7 @@ def table_header(fields: list[Field], meta: dict[Any, Any], row_bytes: int) -> s
                 cards += card
                 spelling[upper] = key
     if (noted := [field for field in fields if _needs_notes(field)]) or others:
-        lines = write_notes(noted, others, **({"spelling": spelling} if spelling else {}))
+        lines = write_notes(noted, others, spelling=spelling)
         cards += [f"COMMENT {piece:72}" for piece in (_BEGIN, *_pieces(lines), _END)]
     text = "".join(cards) + "END"
     return text + " " * (-len(text) % 2880)

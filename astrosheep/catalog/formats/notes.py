@@ -55,9 +55,9 @@ def write_notes(
         renamed = {"name": column.name} if column.name != field.name else {}
         if note := field.note() | renamed:
             stored[field.name] = note
-    header = {"cols": columns, "meta": OrderedDict(meta), **more}
+    more = {key: value for key, value in (more | {"stored": stored}).items() if value}
     try:
-        return get_yaml_from_header(header | ({"stored": stored} if stored else {}))
+        return get_yaml_from_header({"cols": columns, "meta": OrderedDict(meta), **more})
     except yaml.YAMLError as error:
         raise ValueError(
             f"The metadata holds {error.args[-1]!r}, which no file can. Replace it with text, "

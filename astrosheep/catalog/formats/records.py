@@ -4,15 +4,19 @@ Both ways go a block at a time, so that the rows stay in the processor's cache w
 column is copied.
 """
 
+import threading
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 
-from . import Cells
+from ..._runtime import thread_count
+from . import CHUNK_BYTES, Cells
 from .fields import Field
 
 _BLOCK_BYTES = 2**20
+_MOST_THREADS = 4
 
 
 def _block(dtype: np.dtype, rows: int) -> np.ndarray:
@@ -30,7 +34,7 @@ def pack(fields: list[Field], chunk: list[Cells], logicals: bytes) -> list[tuple
     return packed
 
 
-def interleave(packed: list[tuple[Cells, Any]], dtype: np.dtype) -> Iterator[np.ndarray]:
+def interleave(packed: list[tuple[Cells, Any]], dtype: np.dtype) -> Iterator[memoryview]:
     """Yield the bytes of the rows, in a buffer that is used again for the next block."""
     rows = len(packed[0][0][0])
     block = _block(dtype, rows)
@@ -41,25 +45,33 @@ def interleave(packed: list[tuple[Cells, Any]], dtype: np.dtype) -> Iterator[np.
             slot[:count] = values[part]
             if mask is not None:
                 slot[:count][mask[part]] = gap
-        yield block[:count].view("u1")
+        yield block[:count].view("u1").data
 
 
-def separate(stream: BinaryIO, dtype: np.dtype, rows: int) -> dict[str, np.ndarray]:
+def separate(stream: Any, dtype: np.dtype, rows: int) -> dict[str, np.ndarray]:
     """Read rows, and return the fields that ``dtype`` names as native columns."""
-    block = _block(dtype, rows)
-    slots = {name: block[name] for name in dtype.names or ()}
-    columns = {
-        name: np.empty((rows, *slot.shape[1:]), slot.dtype.newbyteorder("="))
-        for name, slot in slots.items()
-    }
-    raw = np.frombuffer(block, "u1") if dtype.itemsize else np.empty(0, "u1")
-    for start in range(0, rows if columns else 0, len(block)):
-        count = min(len(block), rows - start)
-        size = count * dtype.itemsize
-        if stream.readinto(raw[:size]) != size:  # type: ignore[attr-defined]
-            raise EOFError("it ends before its last row")
-        for name, slot in slots.items():
-            columns[name][start : start + count] = slot[:count]
+    columns = {name: np.empty(rows, dtype[name].newbyteorder("=")) for name in dtype.names or ()}
+    step = len(_block(dtype, rows))
+    starts, turn = iter(range(0, rows if dtype.itemsize else 0, step)), threading.Lock()
+
+    def work(_: int) -> None:
+        block = _block(dtype, rows)
+        slots = [(column, block[name]) for name, column in columns.items()]
+        while True:
+            with turn:
+                if (start := next(starts, None)) is None:
+                    return
+                count = min(step, rows - start)
+                raw = np.frombuffer(block, "u1", count * dtype.itemsize)
+                if stream.readinto(raw) != len(raw):
+                    raise EOFError("it ends before its last row")
+            for column, slot in slots:
+                column[start : start + count] = slot[:count]
+
+    # Chunks are read beside other work, so only a table larger than one gets more threads.
+    threads = min(thread_count(), _MOST_THREADS) if rows * dtype.itemsize > CHUNK_BYTES else 1
+    with ThreadPoolExecutor(threads) as pool:
+        list((pool.map if threads > 1 else map)(work, range(threads)))
     return columns
 
 

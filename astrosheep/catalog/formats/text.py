@@ -37,7 +37,7 @@ def to_strings(text: np.ndarray) -> np.ndarray:
 def to_json(values: np.ndarray, mask: np.ndarray | None) -> Cells:
     """Return each row as JSON, as ECSV does. A masked element of an array is null."""
     if values.ndim > 1:
-        values, mask = np.ma.array(values, mask=mask), None
+        values, mask = np.ma.array(values, mask=False if mask is None else mask), None
     words = [json.dumps(row, separators=(",", ":"), default=_plain) for row in values.tolist()]
     return np.array(words, "S"), mask
 

@@ -1,6 +1,7 @@
 """VOTables: any form is read, and BINARY2 with rows of fixed size is written."""
 
 import binascii
+import contextlib
 import io
 import re
 import warnings
@@ -8,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 from xml.etree import ElementTree
+from xml.parsers import expat
 
 import numpy as np
 from astropy.io import votable
@@ -17,7 +19,8 @@ from astropy.utils.exceptions import AstropyUserWarning
 from . import Cells, Wanted, open_file
 from .fields import Abilities, Field, type_code
 from .notes import Notes, spell_unit, write_notes
-from .records import interleave, pack, separate, with_gaps
+from .records import interleave, pack, with_gaps
+from .votable_rows import read_binary2, read_tabledata
 
 _DATATYPES = {"b1": "boolean", "u1": "unsignedByte", "i2": "short", "i4": "int", "i8": "long"}
 _DATATYPES |= {"f4": "float", "f8": "double", "c8": "floatComplex", "c16": "doubleComplex"}
@@ -32,16 +35,7 @@ _OPEN, _CLOSE = b'<DATA><BINARY2><STREAM encoding="base64">\n', b"</STREAM></BIN
 def read(path: Path, wanted: Wanted, whole: bool) -> Iterator[Table]:
     """Yield the first table of a file, whole, and warn if it has others."""
     with open_file(path) as stream:
-        document = stream.read()
-    if re.search(rb"<(\w+:)?STREAM\s[^>]*href\s*=", document):
-        raise ValueError("its rows are at another address, which is not followed. Download them")
-    head, _, rest = document.partition(_OPEN)
-    data, _, tail = rest.partition(_CLOSE)
-    ours = _NOTES.encode() in tail and not re.search(rb'<FIELD[^>]*\*"', head)
-    # TOPCAT saves a FITS header's comments as an array of strings, which Astropy refuses.
-    document = re.sub(_TEXT_ARRAY, rb'\1"*"', head + tail if ours else document)
-    with warnings.catch_warnings(action="ignore"):
-        parsed = votable.parse(io.BytesIO(document), verify="ignore")
+        parsed, cells = _parse(stream.read())
     tables = list(parsed.iter_tables())
     if not tables:
         said = [info.content or info.value for info in parsed.iter_info()]
@@ -51,17 +45,44 @@ def read(path: Path, wanted: Wanted, whole: bool) -> Iterator[Table]:
         warnings.warn(message, AstropyUserWarning, stacklevel=2)
     element = tables[0]
     table = element.to_table(use_names_over_ids=True)
-    lines = next((info.value.splitlines() for info in element.infos if info.name == _NOTES), [])
+    lines = next((info.value for info in element.infos if info.name == _NOTES), "").splitlines()
     notes = Notes(lines)
     if not lines:
         notes.meta = dict(table.meta) | {p.name: _plain(p.value) for p in element.params}
-        for column in table.itercols():
+    for column in table.itercols():
+        if column.name not in notes.columns:
             meta = {key: value for key, value in column.meta.items() if not key.startswith("_")}
             details = {"description": column.description, "format": column.format, "meta": meta}
-            notes.describe(column.name, unit=column.unit and str(column.unit), **details)
-    cells = _unpack(data, element) if ours else map(_cells, table.itercols())
-    chunk = dict(zip(table.colnames, cells, strict=True))
-    yield notes.table({name: chunk[name] for name in chunk if wanted(name)})
+            notes.describe(column.name, unit=str(column.unit or ""), **details)
+    chunk = zip(table.colnames, cells or map(_cells, table.itercols()), strict=True)
+    yield notes.table({name: column for name, column in chunk if wanted(name)})
+
+
+def _parse(document: bytes) -> tuple[Any, list[Cells] | None]:
+    """Return a parsed document and, if they were decoded apart from it, its table's columns."""
+    for tag, decode in {b"BINARY2": read_binary2, b"TABLEDATA": read_tabledata}.items():
+        head, _, rest = document.partition(b"<%s>" % tag)
+        data, closed, tail = rest.partition(b"</%s>" % tag)
+        if closed and b"</DATA>" not in head:
+            with contextlib.suppress(ValueError):
+                parsed = _astropy_parse(head + b"<TABLEDATA></TABLEDATA>" + tail)
+                return parsed, decode(data, parsed.get_first_table())
+    return _astropy_parse(document), None
+
+
+def _refuse_links(tag: str, attributes: dict[str, str]) -> None:
+    if tag.endswith("STREAM") and any(name.endswith("href") for name in attributes):
+        raise ValueError("its rows are at another address, which is not followed. Download them")
+
+
+def _astropy_parse(document: bytes) -> Any:
+    scanner = expat.ParserCreate()
+    scanner.StartElementHandler = _refuse_links
+    scanner.Parse(document := document.lstrip(), True)
+    # TOPCAT saves a FITS header's comments as an array of strings, which Astropy refuses.
+    document = re.sub(_TEXT_ARRAY, rb'\1"*"', document)
+    with warnings.catch_warnings(action="ignore"):
+        return votable.parse(io.BytesIO(document), verify="ignore")
 
 
 def _plain(value: Any) -> Any:
@@ -71,35 +92,8 @@ def _plain(value: Any) -> Any:
 def _cells(column: Any) -> Cells:
     values, mask = np.asarray(column), np.ma.getmaskarray(column)
     if "_votable_string_dtype" in column.meta:
-        values = np.where(mask, "", values).astype("U")
-        return with_gaps(values)
+        return with_gaps(np.where(mask, "", values).astype("U"))
     return values, mask
-
-
-def _unpack(data: bytes, element: Any) -> Iterator[Cells]:
-    """Decode the rows that `write` made, which Astropy would do a cell at a time."""
-    types: list[Any] = [("u1", ((len(element.fields) + 7) // 8,))]
-    for field, name in zip(element.fields, element.array.dtype.names, strict=True):
-        dtype = element.array.dtype[name]
-        if field.datatype in ("char", "unicodeChar"):
-            types.append(f"S{int(field.arraysize) * (1 if field.datatype == 'char' else 2)}")
-        else:
-            types.append(("u1", dtype.shape) if dtype.base.kind == "b" else dtype.newbyteorder(">"))
-    record = np.dtype([("", dtype) for dtype in types])
-    data = binascii.a2b_base64(data)
-    if len(data) % record.itemsize:
-        raise EOFError("it ends within a row")
-    _, *columns = separate(io.BytesIO(data), record, len(data) // record.itemsize).values()
-    for field, values in zip(element.fields, columns, strict=True):
-        if field.datatype == "boolean":
-            yield values == ord("T"), values == ord("?")
-        elif field.datatype == "unicodeChar":
-            words = values.view(f"V{values.itemsize}").tolist()
-            yield with_gaps(
-                np.array([word.decode("utf-16-be").rstrip("\0") for word in words], "U")
-            )
-        else:
-            yield with_gaps(values, field.values.null)
 
 
 def write(

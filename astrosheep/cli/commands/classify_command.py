@@ -5,6 +5,8 @@ import re
 from pathlib import Path
 from typing import Any
 
+from ..options import add_model_options, model_options
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
@@ -15,27 +17,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser._negative_number_matcher = re.compile(r"-\.?\d")
     add = parser.add_argument
     add("paths", metavar="IN OUT", nargs="+", help="OUT is a file, or a folder for several inputs")
-    add("--model", metavar="FILE", help="a trained model (default: the shipped SDSS model)")
-    add(
-        "--prior",
-        metavar="MIX",
-        help="the class mix: estimate, field, or shares as GALAXY=.7,QSO=.05,STAR=.25 "
-        "(default: the model's own; field with --cone)",
-    )
-    add(
-        "--column",
-        action="append",
-        default=[],
-        metavar="NAME=COLUMN",
-        help="read one of the model's inputs from a column with another name; may be repeated",
-    )
-    add("--prefix", default="", help="put this before the names of the new columns")
-    add("--overwrite", action="store_true", help="replace outputs, and columns of the same names")
+    add_model_options(parser)
     add("--format", help="fits, votable, parquet, ecsv, csv or tsv (default: by OUT's suffix)")
-    add("--device", default="auto", help="auto, cpu or cuda (default: auto)")
-    add("--threads", type=int, metavar="N", help="(default: one for each core)")
     add("--scheduler", metavar="ADDRESS", help="share the files among a Dask cluster's workers")
-    add = parser.add_argument_group("fetching from SDSS in place of IN").add_argument
+    add = parser.add_argument_group(
+        "fetching from SDSS, with --prior field as the default"
+    ).add_argument
     add("--cone", nargs=3, metavar=("RA", "DEC", "RADIUS"), help="as in 150.1 2.2 10arcmin")
     add("--release", help="the SDSS data release")
     add("--url", help="the address of a SkyServer mirror")
@@ -50,7 +37,9 @@ def run(arguments: argparse.Namespace) -> None:
         raise ValueError("--release and --url go with --cone.")
     if arguments.cone and arguments.scheduler:
         raise ValueError("--scheduler shares out files, so it does not go with --cone.")
-    options = _options(arguments)
+    options = model_options(arguments) | {"format": arguments.format}
+    if arguments.cone:
+        options["prior"] = options["prior"] or "field"
 
     from ...catalog.formats import format_of_name
     from ...operations.streaming import classify_file, classify_files
@@ -69,26 +58,6 @@ def run(arguments: argparse.Namespace) -> None:
         print(f"{classify_file(sources[0], destination, **options)}\nWrote {destination}.")
     else:
         print(f"{_classify_cone(arguments, destination, **options)}\nWrote {destination}.")
-
-
-def _options(arguments: argparse.Namespace) -> dict[str, Any]:
-    """Return the keywords of `classify_file`."""
-    from ...operations.priors import as_mix, parse_mix
-
-    prior = arguments.prior or ("field" if arguments.cone else None)
-    if prior not in (None, "field", "estimate"):
-        as_mix(prior := parse_mix(prior))
-    columns = {}
-    for pair in arguments.column:
-        name, _, column = (part.strip() for part in pair.partition("="))
-        if not (name and column) or name in columns:
-            raise ValueError(f"Give --column once for each name, as modelMag_u=my_u, not {pair!r}.")
-        columns[name] = column
-    passed_on = ("model", "prefix", "overwrite", "format", "device", "threads")
-    return {name: getattr(arguments, name) for name in passed_on} | {
-        "prior": prior,
-        "columns": columns or None,
-    }
 
 
 def _classify_cone(

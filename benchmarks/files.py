@@ -1,0 +1,65 @@
+"""Time `read` and `write` beside Astropy's own, on a real catalogue with gaps.
+
+python -m benchmarks.files [FORMAT ...] [--rows N]
+"""
+
+import argparse
+import tempfile
+import warnings
+from pathlib import Path
+
+import numpy as np
+from astropy.table import Table
+
+from astrosheep.catalog import read, write
+
+from .timing import compare, data_folder
+
+# Astropy handles text a cell at a time, so those formats get fewer rows.
+ROWS = {"fits": 1_000_000, "parquet": 1_000_000, "csv": 100_000, "ecsv": 20_000, "vot": 20_000}
+
+
+def catalogue(rows):
+    table = Table.read(data_folder() / "sdss_wise_train.fits")
+    table = table[np.random.default_rng(0).integers(len(table), size=rows)]
+    for column in table.itercols():
+        if column.dtype.kind == "f":  # Repeated values would flatter compression.
+            column *= 1 + np.random.default_rng(0).normal(0, 1e-4, rows).astype("f4")
+    return table
+
+
+def measure(suffix, rows, folder):
+    table, ours, theirs = catalogue(rows), folder / f"ours.{suffix}", folder / f"theirs.{suffix}"
+    format = {"vot": "votable", "csv": "ascii.csv", "ecsv": "ascii.ecsv"}.get(suffix, suffix)
+    repeats = 9 if rows <= 1000 else 3
+
+    def afresh(path, call):
+        path.unlink(missing_ok=True)
+        call()
+
+    label = f"{suffix}, {rows:,} rows"
+    compare(
+        f"write {label}",
+        lambda: afresh(ours, lambda: write(table, ours)),
+        lambda: afresh(theirs, lambda: table.write(theirs, format=format)),
+        repeats,
+    )
+    # Both read the file that Astropy wrote.
+    compare(
+        f"read {label}", lambda: read(theirs), lambda: Table.read(theirs, format=format), repeats
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("formats", nargs="*", default=list(ROWS))
+    parser.add_argument("--rows", type=int)
+    arguments = parser.parse_args()
+    warnings.simplefilter("ignore")
+    with tempfile.TemporaryDirectory() as folder:
+        for suffix in arguments.formats:
+            measure(suffix, arguments.rows or ROWS[suffix], Path(folder))
+
+
+if __name__ == "__main__":
+    main()
