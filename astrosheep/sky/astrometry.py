@@ -47,9 +47,9 @@ def motion_significance(table: Table, *, zero_point: ArrayLike = ZERO_POINT) -> 
     """
     from scipy.special import erfcx, ndtri_exp
 
-    values = [_measured(table, name, unit) for name, unit in MOTIONS.items()]
+    values = [measured(table, name, unit) for name, unit in MOTIONS.items()]
     values[0] = values[0] - u.Quantity(zero_point, u.mas).value
-    errors = np.array([_measured(table, f"{name}_error", unit) for name, unit in MOTIONS.items()])
+    errors = np.array([measured(table, f"{name}_error", unit) for name, unit in MOTIONS.items()])
     errors *= np.maximum(_optional(table, "ruwe", 1), 1)
     x, y, z = values / np.where(errors > 0, errors, np.nan)
     xy, xz, yz = (_optional(table, name, 0) for name in CORRELATIONS)
@@ -151,7 +151,7 @@ def gaia_validation(
         codes[unsure] = UNLABELLED
     significance = motion_significance(table, zero_point=zero_point)
     solved, moving = np.isfinite(significance), _moving(significance, sigma)
-    motions = {name: _measured(table, name, unit) for name, unit in MOTIONS.items()}
+    motions = {name: measured(table, name, unit) for name, unit in MOTIONS.items()}
     matched = solved | _has_value(table, "source_id") | _has_value(table, GAIA_MAGNITUDE)
     weights = _stars_per_mover(table, solved & (codes == STAR), moving)
     magnitudes = as_floats(get_column(table, magnitude, "Name another with magnitude=."))
@@ -184,7 +184,8 @@ def gaia_validation(
     return result
 
 
-def _measured(table: Table, name: str, unit: str) -> np.ndarray:
+def measured(table: Table, name: str, unit: str) -> np.ndarray:
+    """Return one of Gaia's columns in a unit (its own, if it has none), NaN where masked."""
     column = get_column(table, name, _MATCH_FIRST)
     return as_floats(column) * (column.unit.to(unit) if column.unit else 1)
 
