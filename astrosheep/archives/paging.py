@@ -1,5 +1,6 @@
 """Fetch a large result in pieces: pages by key, and batches of positions or identifiers."""
 
+import contextlib
 import hashlib
 import math
 import re
@@ -9,7 +10,7 @@ from typing import Any
 
 import numpy as np
 from astropy.config import get_cache_dir
-from astropy.table import Table, vstack
+from astropy.table import MaskedColumn, Table
 
 from .. import catalog
 from .._runtime import progress_bar
@@ -27,16 +28,16 @@ def pages(
     A service may cut a reply without saying so. A reply therefore counts as the last only
     if the service has already sent a longer one.
     """
-    held_back = None
+    previous, whole = None, 0
     while True:
         reply = fetch(after)
         page = reply.table
         if np.ma.is_masked(page[key]):
             yield unpaged(service, reply)
             return
-        if held_back is not None and after in page[key]:  # The service ignores the condition.
+        if previous is not None and after in page[key]:  # The service ignores the condition.
             unpaged(service, reply)
-            yield held_back
+            yield previous[whole:]
             return
         if not len(page) or (len(page) < service.longest_reply and not reply.overflow):
             yield page
@@ -47,7 +48,7 @@ def pages(
         whole = int(np.sum(keys != keys[-1]))
         if not whole:
             whole = len(unpaged(service, reply))
-        held_back, after = page[whole:], page[key][whole - 1]
+        previous, after = page, page[key][whole - 1]
         yield page[:whole]
 
 
@@ -92,11 +93,24 @@ def up_to(limit: int | None, service: Service, tables: Iterable[Table]) -> Itera
 
 
 def stack(tables: Iterable[Table]) -> Table:
-    """Join one or more pages."""
+    """Join one or more pages, without the cost for each column that `vstack` has."""
     tables = list(tables)
-    return vstack(
-        [table for table in tables if len(table)] or tables[0], metadata_conflicts="silent"
-    )
+    first, *rest = tables = [table for table in tables if len(table)] or tables[:1]
+    if not rest:
+        return first
+    columns = [
+        MaskedColumn(
+            np.concatenate([np.asarray(table[name]) for table in tables]),
+            mask=np.concatenate([np.ma.getmaskarray(table[name]) for table in tables]),
+            copy=False,
+            **{
+                key: getattr(column, key)
+                for key in ("name", "unit", "format", "description", "meta")
+            },
+        )
+        for name, column in first.columns.items()
+    ]
+    return Table(columns, meta=first.meta, copy=False)
 
 
 def empty_table(columns: Mapping[str, ColumnSpec]) -> Table:
@@ -152,13 +166,14 @@ def in_batches(
         if start:
             so_far = stack(finished)
             so_far.meta = {"AS_NEXT": start, "AS_QUERY": service.first_query}
-            kept.parent.mkdir(parents=True, exist_ok=True)
-            catalog.write(so_far, kept, overwrite=True)
+            with contextlib.suppress(OSError):  # A full disk must not hide the first error.
+                kept.parent.mkdir(parents=True, exist_ok=True)
+                catalog.write(so_far, kept, overwrite=True)
         if not isinstance(error, ServiceError):
             raise
         before = math.ceil(start / size)
         total = before + math.ceil((len(items) - start) / size)
-        advice = " The earlier batches are kept: run it again to go on." if start else ""
+        advice = " The earlier batches are kept: run it again to go on." * kept.exists()
         raise ServiceError(f"{error} This was batch {before + 1} of {total}.{advice}") from error
     kept.unlink(missing_ok=True)
     return stack(finished)

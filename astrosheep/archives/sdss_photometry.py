@@ -8,6 +8,7 @@ import numpy as np
 from astropy.table import Table
 
 from ..catalog.columns import ColumnSpec
+from ..photometry.extinction import Dust, deredden
 from .paging import empty_table, in_batches, rows_to_ask, stack, up_to
 from .service import TIMEOUT
 from .skyserver import OBJECT_COLUMNS, PAGE_ROWS, Selection, SkyServer, named
@@ -108,6 +109,8 @@ def sdss(
         result = stack(up_to(limit, server, (page[target.holds(page)] for page in boxed)))
     else:
         found = for_each(target.points(), POSITIONS_A_QUERY, lambda at: _boxes(at, target.radius))
+        if Dust.of(target.table).applied:  # Its mark will speak for the new magnitudes too.
+            found = deredden(found)[found.colnames]
         result = target.match(found, "ra", "dec")
     return server.record(result, server.release)
 
@@ -139,10 +142,10 @@ def _between(column: str, low: float, high: float) -> str:
 
 
 def _in_order(found: Table, wanted: np.ndarray) -> Table:
-    """Return a row for each identifier, masked where it is not among the sorted ones found."""
-    known = np.asarray(found["objID"])
+    """Return a row for each identifier, masked where it is not among those found."""
+    known, rows = np.unique(np.asarray(found["objID"]), return_index=True)
     matched = np.isin(wanted, known)
     found.add_row(mask=[True] * len(found.columns), vals=np.zeros((), found.dtype).item())
-    result = found[np.where(matched, np.searchsorted(known, wanted), -1)]
+    result = found[np.where(matched, np.r_[rows, -1][np.searchsorted(known, wanted)], -1)]
     result["objID"][:] = wanted
     return flag_matches(result, "sdss", matched)

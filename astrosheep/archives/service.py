@@ -24,7 +24,12 @@ MINUTE = 60.0
 _PASSING_STATUSES = {408, 429, 500, 502, 503, 504}
 _SIZE_STATUSES = {413, 414, 431}
 _SIZE_WORDS = re.compile(r"too (long|large|big)|exceed|length|\d ?(k?b|bytes|characters)\b", re.I)
-_RATE_WORDS = re.compile(r"(per|a) minute", re.I)
+_RATE_WORDS = re.compile(r"queries.{0,20} minute", re.I)
+_NOT_THE_REASON = re.compile(
+    r"<(script|style|(?:\w+:)?(?:DESCRIPTION|TABLEDATA))\b.*?</\1>"
+    r"|<INFO\b(?![^>]*name=.(?:Error|QUERY_STATUS))[^>]*?(?:/>|>.*?</INFO>)",
+    re.I | re.S,
+)
 _recent_requests: defaultdict[str, deque[float]] = defaultdict(deque)
 _rate_lock = threading.Lock()
 
@@ -173,9 +178,7 @@ class Service(requests.Session):
 def server_reason(body: bytes) -> str:
     """Return the words of an error page, VOTable or text as one short, printable sentence."""
     text = body[:100_000].decode("utf-8", "replace")
-    text = re.sub(
-        r"<(script|style|(?:\w+:)?(?:DESCRIPTION|TABLEDATA))\b.*?</\1>", " ", text, flags=re.S
-    )
+    text = _NOT_THE_REASON.sub(" ", text)
     text = re.sub(r'<[^<>]*name="Error"[^<>]*value="([^"]*)"[^<>]*>', r" \1 ", text, flags=re.I)
     text = re.sub(r"<!\[CDATA\[(.*?)]]>", lambda match: html.escape(match[1]), text, flags=re.S)
     text = html.unescape(re.sub(r"<[/!?\w][^<>]*>", " ", text))

@@ -13,6 +13,7 @@ from astropy.table import Table
 from .. import catalog
 from ..catalog.atomic import PathLike, check_writable
 from ..catalog.columns import ColumnSpec
+from ..catalog.writing import output_format
 from .paging import cache_folder, fingerprint, rows_to_ask, stack, up_to
 from .service import TIMEOUT, ServiceError
 from .skyserver import MAX_ROWS, OBJECT_COLUMNS, PAGE_ROWS, Selection, SkyServer
@@ -72,6 +73,7 @@ def download_training_set(
         The rows written. They have the columns of `sdss`, with ``specObjID`` (as text), ``class``,
         ``subClass``, ``redshift``, ``redshiftErr``, ``zWarning`` and ``split``.
     """
+    output_format(path)
     check_writable(path, overwrite=overwrite)
     with _fetched_pages(paper, Path(path).expanduser(), **options) as (pages, rows):
         catalog.write_chunks(pages, path, overwrite=overwrite)

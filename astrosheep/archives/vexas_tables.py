@@ -7,10 +7,11 @@ import numpy as np
 from astropy.table import MaskedColumn, Table
 
 from ..catalog.columns import as_floats, as_text, find_name, get_column
+from ..photometry.extinction import META_KEY, Dust
 from ..sky.positions import position_names
 from .paging import stack, up_to
 from .service import TIMEOUT, RefusalError
-from .targets import Cone, choose, parse_target
+from .targets import Cone, Positions, choose, parse_target
 from .vo_services import Tap, TapTable
 
 ESO = "https://archive.eso.org/tap_cat"
@@ -60,7 +61,7 @@ def vexas(
     `~astropy.table.Table`
         Every column, as the service names it. Magnitudes are corrected for extinction, and some
         are imputed. Positions each come back once and in order, and ``vexas_matched`` says which
-        were found. The training set also has ``class`` and ``redshift``.
+        were found. The training set's labels are renamed ``class`` and ``redshift``.
     """
     survey = choose("survey", survey, TABLES)
     release = choose("release", "DR2" if release is None else release, ["DR2"])
@@ -70,6 +71,11 @@ def vexas(
     }
     whole = survey == "spec" and center is None and radius is None
     target = None if whole else parse_target(center, radius, "vexas", limit)
+    if isinstance(target, Positions) and Dust.of(target.table).reddening:
+        raise ValueError(
+            "VEXAS is corrected for extinction and this table is not, so they cannot be mixed. "
+            "Run astrosheep.deredden on it first, or leave out its extinction columns."
+        )
     server = Tap("ESO TAP" if url is None else "VEXAS TAP", ESO if url is None else url, timeout)
     name, layout = (table, server.layout(table)) if table else _find_table(server, survey)
     ra, dec = position_names(layout, columns.get("ra"), columns.get("dec"))
@@ -93,7 +99,7 @@ def vexas(
         result = target.match(
             server.around(source, target, batch_size, tidy(layout), tidy), ra, dec
         )
-    result.meta["AS_DERED"] = "VEXAS magnitudes are corrected for extinction as released"
+    result.meta.setdefault(META_KEY, "VEXAS magnitudes are corrected for extinction as released")
     return server.record(result, f"{release} {name}")
 
 
@@ -132,14 +138,11 @@ def _with_labels(reply: Table, columns: dict[str, str]) -> Table:
     )
     for role, name in ("class", label), ("redshift", redshift):
         if name is None:
-            raise ValueError(
-                f"No column of VEXAS-SPEC-GOOD is plainly its {role}; it has "
-                f"{', '.join(reply.colnames)}. Name one with columns."
-            )
+            continue
         if (taken := find_name(reply.colnames, role)) not in (None, name):
             reply.rename_column(taken, f"{taken}_2")
         reply.rename_column(name, role)
-    if reply["class"].dtype.kind in "iuf":
+    if label and reply["class"].dtype.kind in "iuf":
         codes = as_floats(reply["class"])
         words = np.select([codes == code for code in _CLASS_CODES], list(_CLASS_CODES.values()), "")
         reply["class"] = MaskedColumn(words, mask=words == "", description="Spectroscopic class")

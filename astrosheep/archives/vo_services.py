@@ -3,6 +3,7 @@
 import io
 import re
 import tempfile
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +26,7 @@ from .targets import Cone, Positions
 
 PAGE_ROWS = 200_000
 CIRCLES_A_QUERY = 100
+_one_xmatch_job = threading.Lock()  # CDS bans an address that runs many at once.
 
 
 class VOService(Service):
@@ -32,8 +34,10 @@ class VOService(Service):
 
     def read(self, body: bytes, *, may_have_no_table: bool = False) -> Reply:
         """Return the table in a reply, or raise with the reason that it gives."""
-        start, end = body.find(b"<DATA>"), body.rfind(b"</DATA>")
-        outline = body[:start] + body[end + len(b"</DATA>") :] if 0 <= start < end else body
+        outline = body
+        if rows := re.search(rb"<(TABLEDATA|BINARY2?)>", body):
+            end = body.rfind(b"</%s>" % rows[1])
+            outline = body[: rows.end()] + (body[end:] if end > 0 else b"")
         if b"VOTABLE" not in outline[:5000]:
             raise self.refusal(body, "did not send a table")
         try:
@@ -210,9 +214,10 @@ class XMatch(VOService):
 
         def attempt() -> Reply:
             names = {"colRA1": "upload_ra", "colDec1": "upload_dec"}
-            response = client.query_async(
-                io.StringIO(upload), f"vizier:{table}", distance, cache=False, **names
-            )
+            with _one_xmatch_job:
+                response = client.query_async(
+                    io.StringIO(upload), f"vizier:{table}", distance, cache=False, **names
+                )
             return self.read(response.content)
 
         reply = self.ask(f"vizier:{table} within {distance} of the uploaded positions", attempt)

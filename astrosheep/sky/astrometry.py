@@ -1,5 +1,6 @@
 """Check a classification against Gaia: quasars and galaxies have no parallax and do not move."""
 
+import re
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -186,18 +187,27 @@ def gaia_validation(
 
 def measured(table: Table, name: str, unit: str) -> np.ndarray:
     """Return one of Gaia's columns in a unit (its own, if it has none), NaN where masked."""
-    column = get_column(table, name, _MATCH_FIRST)
+    column = get_column(table, _find(table, name) or name, _MATCH_FIRST)
     return as_floats(column) * (column.unit.to(unit) if column.unit else 1)
 
 
+def _find(table: Table, name: str) -> str | None:
+    """Find a column. A match's copy wins: it has a suffix if the table had that name already."""
+    if flag := find_name(table.colnames, "gaia_matched"):
+        for column in reversed(table.colnames[: table.colnames.index(flag)]):
+            if re.fullmatch(rf"{re.escape(name)}(_\d+)?", column, re.I):
+                return column
+    return find_name(table.colnames, name)
+
+
 def _optional(table: Table, name: str, default: float) -> np.ndarray:
-    found = find_name(table.colnames, name)
+    found = _find(table, name)
     values = as_floats(table[found]) if found else np.full(len(table), np.nan)
     return np.where(np.isnan(values), default, values)
 
 
 def _has_value(table: Table, name: str) -> np.ndarray:
-    if not (found := find_name(table.colnames, name)):
+    if not (found := _find(table, name)):
         return np.zeros(len(table), bool)
     values, mask = values_and_mask(table[found])
     return (values == values) & (True if mask is None else ~mask)

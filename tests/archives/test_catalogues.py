@@ -8,7 +8,7 @@ import astrosheep
 from astrosheep import archives
 from astrosheep.archives import all_sky
 from tests.archives import skies
-from tests.archives.mocks import Tap, Vizier, XMatch
+from tests.archives.mocks import SkyServer, Tap, Vizier, XMatch
 from tests.archives.skies import CENTER, FIRST_GAIA_ID
 
 
@@ -117,3 +117,23 @@ def test_vexas_spec_good_comes_whole_with_class_and_redshift(serve):
     assert archives.vexas(positions(2), "1arcsec", survey="spec", url=url)["class"][1] == "QSO"
     with pytest.raises(ValueError, match="Give a position"):
         archives.vexas(url=url)
+
+
+def test_corrected_and_uncorrected_magnitudes_are_not_mixed(serve):
+    eso, skyserver = serve(Tap, skies.vexas(3)).url, serve(SkyServer, skies.sdss(3)).url
+    observed = archives.sdss(CENTER, "1arcmin", url=skyserver)
+    with pytest.raises(ValueError, match="deredden"):
+        archives.vexas(observed, "1arcsec", url=eso)
+    assert archives.vexas(astrosheep.deredden(observed), "1arcsec", url=eso)["vexas_matched"].all()
+    both = archives.sdss(archives.vexas(CENTER, "1arcmin", url=eso), "1arcsec", url=skyserver)
+    assert np.allclose(both["psfMag_g"], observed["psfMag_g"] - observed["extinction_g"])
+    assert both.meta["AS_QREL"] == "DR2 VEXAS_DESW_V2 | DR16"
+
+
+def test_validation_reads_gaias_columns_and_not_the_tables_own(serve):
+    table = positions(2)
+    table["dec"][1] += 1
+    table["class_pred"], table["PARALLAX"], table["source_id"] = "QSO", 0.0, 1
+    matched = archives.gaia(table, "1arcsec", url=serve(Tap, skies.gaia(2)).url)
+    quasars = astrosheep.sky.gaia_validation(matched)[1]
+    assert (quasars["n_matched"], quasars["parallax_mean"]) == (1, 1.5)

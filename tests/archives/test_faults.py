@@ -15,6 +15,7 @@ from tests.archives import skies
 from tests.archives.mocks import ERROR_PAGE, SkyServer, Tap, Vizier, XMatch, document, status
 from tests.archives.skies import CENTER
 
+ECHO = "<INFO name='QUERY' value=''>SELECT it</INFO><INFO name='PAGE' value='1'/>"
 PAGED = [("sdss", SkyServer), ("wise", Tap), ("gaia", Tap), ("vexas", Tap)]
 CONES = [*PAGED, ("wise", Vizier), ("gaia", Vizier)]
 MATCHES = [*PAGED, ("wise", XMatch), ("gaia", XMatch)]
@@ -196,6 +197,7 @@ def test_closed_port_and_bad_address(archive):
         (SkyServer, (400, b"\x1b[2Jbad\x07 news"), r": \[2Jbad news\.$"),
         (Tap, (200, document(status("ERROR", "a < b is not ADQL"))), "a < b is not ADQL"),
         (Tap, (400, document(status("ERROR", "Job timeout"))), "400.*Job timeout"),
+        (Tap, (400, document(ECHO + status("ERROR", "Bad"))), r"Request: Bad\.$"),
         (Tap, (200, document(status("OK"))), "did not send a table"),
     ],
 )

@@ -1,3 +1,5 @@
+import weakref
+
 import numpy as np
 import pytest
 from astropy.table import Table
@@ -5,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import astrosheep
-from astrosheep import archives
-from astrosheep.archives import paging
+from astrosheep import archives, catalog
+from astrosheep.archives import paging, skyserver
 from astrosheep.archives.service import Reply, Service
 from tests.archives import skies
 from tests.archives.mocks import SkyServer
@@ -120,3 +122,30 @@ def test_limit_and_no_rows(serve):
     )
     with pytest.raises(ValueError, match="page_rows must be a whole number from 10 to 500,000"):
         archives.training_set(page_rows=500_001, url=url)
+
+
+def test_a_download_holds_only_a_few_pages_at_once(serve, tmp_path, monkeypatch):
+    url, made, most = serve(SkyServer, skies.sdss(120)).url, [], []
+
+    def counted(make):
+        def page(*args):
+            made.append(weakref.ref(table := make(*args)))
+            most.append(sum(reference() is not None for reference in made))
+            return table
+
+        return page
+
+    monkeypatch.setattr(skyserver.SkyServer, "_read", counted(skyserver.SkyServer._read))
+    monkeypatch.setattr(catalog, "read", counted(catalog.read))
+    archives.download_training_set("vexas", tmp_path / "set.fits", page_rows=15, url=url)
+    assert len(made) > 16
+    assert max(most) <= 4
+
+
+def test_training_set_goes_straight_into_train(serve):
+    pytest.importorskip("torch")
+    table = archives.training_set("vexas", url=serve(SkyServer, skies.sdss(400)).url)
+    model = astrosheep.train(table[table["split"] == "train"], epochs=30)
+    result = astrosheep.classify(table[table["split"] == "test"], model)
+    assert np.mean(result["class_pred"] == result["class"]) > 0.9
+    assert "redshift" not in result.meta["AS_BANDS"]

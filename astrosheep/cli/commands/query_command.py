@@ -4,6 +4,7 @@ import argparse
 import re
 import sys
 import warnings
+from pathlib import Path
 from typing import Any
 
 _OPTIONS: dict[str, dict[str, Any]] = {
@@ -86,11 +87,21 @@ def run(arguments: argparse.Namespace) -> None:
     """Run the query, write its result and say what came."""
     from ... import archives
     from ...catalog.atomic import check_writable
+    from ...catalog.writing import output_format
+    from ...operations.receipts import protect_inputs
 
     options = {name: value for name, value in vars(arguments).items() if name != "run"}
     name, output = options.pop("query"), options.pop("output")
     overwrite = options.pop("overwrite", False)
-    check_writable(output, overwrite=overwrite)
+    outputs = [path for path in (output, options.get("flagged")) if path]
+    protect_inputs(
+        [options.get("input"), options.get("ids"), *options.get("match", [])[:1]], outputs
+    )
+    for path in outputs:  # Before a long wait, not after it.
+        output_format(path)
+        check_writable(path, overwrite=overwrite)
+    if len({Path(path).resolve() for path in outputs}) < len(outputs):
+        raise ValueError("The summary and --flagged need a file each.")
     if name == "validate":
         _validate(output, overwrite, **options)
         return
