@@ -22,6 +22,7 @@ from .counting import (
     chunks_of,
     class_columns,
     codes_and_confidence,
+    group_sorted,
     sum_by_key,
 )
 from .positions import position_names, positions, unit_vectors
@@ -29,7 +30,7 @@ from .positions import position_names, positions, unit_vectors
 MAX_NSIDE = 2**29
 
 _COORDSYS = {"icrs": "C", "equatorial": "C", "galactic": "G"}
-_BLOCK_ROWS = 2**17  # One thread's work at a time.
+_BLOCK_ROWS = 2**16  # One thread's work at a time.
 _PENDING_ROWS = 2**20  # Rows are tallied in batches of at least this many.
 _MAX_FULL_SKY_NSIDE = 256
 
@@ -134,9 +135,9 @@ class SkyCounts:
     def table(self) -> Table:
         """Return the map so far, as `density_map` does."""
         self._tally()
-        pixels, rows = np.unique(self._keys >> 2, return_inverse=True)
+        pixels, rows = group_sorted(self._keys >> 2)
         counts = np.zeros((4, len(pixels)), np.int64)
-        counts[self._keys & 3, rows] = self._counts
+        counts[self._keys.view(np.int64) & 3, rows] = self._counts
         counts[3] = counts.sum(axis=0)
         # With these cards, even a plain write gives a standard partial-sky HEALPix file.
         meta = {
@@ -161,7 +162,8 @@ class SkyCounts:
             vectors = _galactic_rotation() @ unit_vectors(ra, dec).T
             pixels = healpy.vec2pix(self._nside, *vectors, nest=True)
         else:
-            pixels = healpy.ang2pix(self._nside, ra, dec, nest=True, lonlat=True)
+            theta, phi = np.pi / 2 - dec * (np.pi / 180), ra * (np.pi / 180)  # np.radians is slow.
+            pixels = healpy.ang2pix(self._nside, theta, phi, nest=True)
         return (pixels << 2 | slots).view(np.uint64)
 
     def _tally(self) -> None:

@@ -128,7 +128,7 @@ def test_command(field, tmp_path, monkeypatch, capsys):
     assert "position: 2." in printed
     assert float(printed.split("over ")[1].split()[0]) == pytest.approx(1, rel=0.02)
 
-    for name, message in ("in.fits", "would replace"), ("map.png", "should end in .fits"):
+    for name, message in ("in.fits", "never replaced"), ("map.png", "should end in .fits"):
         assert main(["map", "in.fits", name, "--overwrite"]) == 1
         assert message in capsys.readouterr().err
 

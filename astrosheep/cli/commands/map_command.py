@@ -31,15 +31,16 @@ def run(arguments: argparse.Namespace) -> None:
     from astropy.table import Table
 
     from ..._runtime import progress_bar
+    from ...catalog import count_rows
     from ...catalog.atomic import check_writable
+    from ...operations.receipts import protect_inputs
     from ...sky import SkyCounts, mean_density, threshold_counts, write_map
     from ...sky.counting import chunks_of
     from ...sky.maps import check_map_name
 
     source, destination = arguments.source, arguments.destination
     check_map_name(destination)
-    if destination.exists() and destination.samefile(source):
-        raise ValueError(f"The map would replace the catalogue {source}. Choose another name.")
+    protect_inputs([source], [destination])
     check_writable(destination, overwrite=arguments.overwrite)
     columns = {"prefix": arguments.prefix, "ra": arguments.ra, "dec": arguments.dec}
     counts = SkyCounts(
@@ -47,7 +48,7 @@ def run(arguments: argparse.Namespace) -> None:
     )
 
     def mapped_chunks() -> Iterator[Table]:
-        with progress_bar("Mapping", None, "rows") as bar:
+        with progress_bar("Mapping", count_rows(source), "rows") as bar:
             for chunk in chunks_of(source, counts.columns):
                 counts.add(chunk)
                 bar.update(len(chunk))
