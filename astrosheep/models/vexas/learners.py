@@ -1,0 +1,175 @@
+"""The three algorithms of section 4.3, behind one interface."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy.spatial import KDTree
+from scipy.special import softmax
+
+from ..._runtime import thread_count
+from ..boosters import BOOSTERS, Booster, Rows
+from ..estimator import Parts
+from .features import centre_and_spread
+from .imputer import Layers, apply_layer, layer_parts, read_layers
+
+
+class Examples(NamedTuple):
+    """Features x rows, each row's label counted from 0, and its weight."""
+
+    features: np.ndarray
+    labels: np.ndarray
+    weights: np.ndarray
+
+
+class Options(NamedTuple):
+    """The options of `Ensemble.fit` that learners use."""
+
+    epochs: int
+    neighbours: int
+    trees: int
+    patience: int
+    bins: int
+    seed: int
+    device: str
+
+
+class Learner(ABC):
+    """A fitted classifier."""
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, training: Examples, validation: Examples, options: Options) -> Self:
+        """Train, using the validation rows only to choose when to stop."""
+
+    @abstractmethod
+    def predict(self, features: np.ndarray) -> np.ndarray:
+        """Return probabilities as labels x rows, on one thread."""
+
+    @abstractmethod
+    def parts(self, prefix: str) -> Parts:
+        """Return what a model file holds, under names that start with a prefix."""
+
+    @classmethod
+    @abstractmethod
+    def from_parts(cls, prefix: str, parts: dict[str, Any]) -> Self:
+        """Undo `parts`."""
+
+
+@dataclass(frozen=True)
+class _Network(Learner):
+    scaling: np.ndarray  # The features' centres and spreads.
+    layers: Layers
+
+    @classmethod
+    def fit(cls, training: Examples, validation: Examples, options: Options) -> Self:
+        from .networks import fit_classifier
+
+        scaling = np.array(centre_and_spread(training.features), "f4")
+        arrays = [
+            (np.ascontiguousarray(_standardised(features, scaling).T), labels, weights)
+            for features, labels, weights in (training, validation)
+        ]
+        epochs, seed, device = options.epochs, options.seed, options.device
+        return cls(scaling, fit_classifier(*arrays, epochs=epochs, seed=seed, device=device))
+
+    def predict(self, features: np.ndarray) -> np.ndarray:
+        signal = _standardised(features, self.scaling)
+        for layer in self.layers[:-1]:
+            signal = np.maximum(apply_layer(layer, signal), 0)
+        return softmax(apply_layer(self.layers[-1], signal), axis=0)
+
+    def parts(self, prefix: str) -> Parts:
+        return {f"{prefix}scaling": self.scaling} | layer_parts(prefix, self.layers)
+
+    @classmethod
+    def from_parts(cls, prefix: str, parts: dict[str, Any]) -> Self:
+        return cls(parts[f"{prefix}scaling"], read_layers(prefix, parts))
+
+
+def _standardised(features: np.ndarray, scaling: np.ndarray) -> np.ndarray:
+    """Centre, scale and clip features: unscaled outliers are what make such networks collapse."""
+    return ((features - scaling[0]) / scaling[1]).clip(-6, 6)
+
+
+@dataclass(frozen=True)
+class _Neighbours(Learner):
+    """Exact nearest neighbours, on the principal axes of the features.
+
+    The colours of n bands span only n - 1 axes, so the rotation keeps every distance and leaves
+    few enough dimensions for a tree.
+    """
+
+    axes: np.ndarray  # Features x axes.
+    points: np.ndarray  # Training rows x axes.
+    votes: np.ndarray  # Training rows x labels: each row's weight, under its label.
+    count: np.ndarray
+
+    @classmethod
+    def fit(cls, training: Examples, validation: Examples, options: Options) -> Self:
+        features, labels, weights = training
+        variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(features)))
+        axes = axes[:, variances >= 1e-10 * variances.max()][:, ::-1].copy()
+        votes = np.eye(labels.max() + 1, dtype="f4")[labels] * weights[:, None]
+        count = np.array(min(options.neighbours, len(labels)))
+        return cls(axes, _project(features, axes), votes, count)
+
+    @cached_property
+    def _tree(self) -> KDTree:
+        return KDTree(self.points, leafsize=48, balanced_tree=False)
+
+    def predict(self, features: np.ndarray) -> np.ndarray:
+        points = _project(features, self.axes)
+        nearest = self._tree.query(points, min(int(self.count), len(self.points)))[1]
+        votes = self.votes[nearest.reshape(len(points), -1).T].sum(axis=0).T
+        return votes / votes.sum(axis=0)
+
+    def parts(self, prefix: str) -> Parts:
+        return {prefix + name: getattr(self, name) for name in self.__dataclass_fields__}
+
+    @classmethod
+    def from_parts(cls, prefix: str, parts: dict[str, Any]) -> Self:
+        return cls(*(parts[prefix + name] for name in cls.__dataclass_fields__))
+
+
+def _project(features: np.ndarray, axes: np.ndarray) -> np.ndarray:
+    """Rotate onto a fine grid, on which ties fall one way whatever the block's rounding."""
+    return (np.rint(features.T @ axes * 2**14) / 2**14).astype("f4")
+
+
+@dataclass(frozen=True)
+class _Trees(Learner):
+    booster: Booster
+
+    @classmethod
+    def fit(cls, training: Examples, validation: Examples, options: Options) -> Self:
+        booster = BOOSTERS["catboost"].fit(
+            Rows(*training, bins=options.bins),
+            "multiclass" if training.labels.max() > 1 else "binary",
+            {},
+            # CatBoost sets its rate from this limit, and a small table needs no slow one.
+            trees=min(options.trees, max(len(training.labels), 500)),
+            validation=Rows(*validation),
+            patience=options.patience,
+            seed=options.seed,
+            device=options.device,
+            threads=thread_count(),
+        )
+        return cls(booster)
+
+    def predict(self, features: np.ndarray) -> np.ndarray:
+        answer = self.booster.predict(features)
+        return answer if answer.ndim == 2 else np.array([1 - answer, answer])
+
+    def parts(self, prefix: str) -> Parts:
+        return {f"{prefix}{self.booster.objective}.cbm": self.booster.content}
+
+    @classmethod
+    def from_parts(cls, prefix: str, parts: dict[str, Any]) -> Self:
+        objective: Any = "binary" if f"{prefix}binary.cbm" in parts else "multiclass"
+        return cls(BOOSTERS["catboost"](parts[f"{prefix}{objective}.cbm"], objective))
+
+
+LEARNERS: dict[str, type[Learner]] = {"ann": _Network, "knn": _Neighbours, "catboost": _Trees}
