@@ -181,6 +181,15 @@ def test_chunks_lose_and_repeat_no_row(tmp_path, suffix, rows):
     assert suffix == "csv" or all(chunk.meta == {"AS_KEY": 1} for chunk in chunks)
 
 
+def test_bytes_that_are_not_text(tmp_path):
+    table = Table({"raw": [b"\xff\xfe"]})
+    for name in ("t.fits", "t.parquet"):
+        write(table, tmp_path / name)
+        assert np.asarray(read(tmp_path / name)["raw"]).tolist() == [b"\xff\xfe"]
+    with pytest.raises(ValueError, match="'raw' has bytes that are not UTF-8"):
+        write(table, tmp_path / "t.csv")
+
+
 def result_like():
     table = Table(meta={"AS_MODEL": "abc", "nested": {"a": 1}})
     details = {"unit": "mag", "description": "A magnitude", "meta": {"ucd": "phot.mag"}}

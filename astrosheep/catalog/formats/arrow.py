@@ -24,18 +24,20 @@ def text_width(array: pa.Array) -> int:
     return pc.max(pc.binary_length(array.cast(pa.large_binary()))).as_py() or 1
 
 
-def to_arrow(values: np.ndarray, mask: np.ndarray | None) -> pa.Array:
+def to_arrow(values: np.ndarray, mask: np.ndarray | None, *, binary: bool = False) -> pa.Array:
     """Return stored values as Arrow, with nulls where they are masked."""
     if values.ndim > 1:
         size, shape = values.shape[1], (len(values) * values.shape[1], *values.shape[2:])
-        inner = to_arrow(values.reshape(shape), None if mask is None else mask.reshape(shape))
+        gaps = None if mask is None else mask.reshape(shape)
+        inner = to_arrow(values.reshape(shape), gaps, binary=binary)
         return pa.FixedSizeListArray.from_arrays(inner, size)
     if values.dtype.kind == "M":
         return pa.array(values.astype(values.dtype.newbyteorder("=")), mask=mask)
     if values.dtype.kind == "S":
         lengths = np.strings.str_len(values)
         offsets = np.concatenate([[0], lengths.cumsum()]).astype("i4")
-        kind, data = pa.string(), [offsets, characters(values)[_filled(lengths, values.itemsize)]]
+        kind = pa.binary() if binary else pa.string()
+        data = [offsets, characters(values)[_filled(lengths, values.itemsize)]]
     else:
         values = np.ascontiguousarray(values, values.dtype.newbyteorder("="))
         kind = pa.from_numpy_dtype(values.dtype)

@@ -63,7 +63,7 @@ def _tidy(cells: pa.ChunkedArray, decimal_comma: bool) -> pa.ChunkedArray:
     cells = without(pc.utf8_ltrim(pc.utf8_trim_whitespace(cells), "+"), f"(?i)^({_MISSING})$")
     cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
     if _any(pc.match_substring(cells, "d", ignore_case=True)):  # Fortran's exponent.
-        cells = pc.replace_substring_regex(cells, r"(\.\d*)[dD]([-+]\d+)$", r"\1e\2")
+        cells = pc.replace_substring_regex(cells, r"(\.\d*)[dD]([-+]?\d+)$", r"\1e\2")
     return pc.replace_substring(cells, ",", ".") if decimal_comma else cells
 
 

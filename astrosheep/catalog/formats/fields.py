@@ -23,6 +23,7 @@ class Abilities:
     reserves_null: bool = False  #: Whether a missing integer needs a value that no row has.
     text_kind: str = "U"  #: The kind that its text is read as.
     fixed_width: bool = True  #: Whether the header states the width of text.
+    raw_bytes: bool = False  #: Whether it takes bytes that are not UTF-8.
     typed: bool = True  #: Whether the header states types at all.
 
 
@@ -88,12 +89,23 @@ class Field:
                 values = values.astype(stored, copy=False)
         self.shape = values.shape[1:]
         if values.dtype.kind == "S":
-            self.ascii = self.ascii and is_ascii(values)
+            if not is_ascii(values):
+                self.ascii = False
+                self._check_utf8(values)
             width = max(values.itemsize, self.dtype.itemsize if self.dtype.kind == "S" else 1)
             self.dtype = np.dtype(f"S{width}")
         else:
             self.dtype = values.dtype.newbyteorder("=")
         return values, mask
+
+    def _check_utf8(self, values: np.ndarray) -> None:
+        try:
+            if not self.abilities.raw_bytes:
+                b" ".join(values.ravel().tolist()).decode()
+        except UnicodeDecodeError:
+            raise ValueError(
+                f"Column {self.name!r} has bytes that are not UTF-8 text. Write FITS or Parquet."
+            ) from None
 
     def _promote(self, values: np.ndarray) -> np.ndarray:
         """Return values as the type that also holds the earlier chunks."""

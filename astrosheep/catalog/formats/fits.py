@@ -22,7 +22,12 @@ from .records import interleave, pack, separate, with_gaps
 from .text import characters
 
 ABILITIES = Abilities(
-    " ".join(LETTERS), array_kinds="biufcS", ragged=True, reserves_null=True, text_kind="S"
+    " ".join(LETTERS),
+    array_kinds="biufcS",
+    ragged=True,
+    reserves_null=True,
+    text_kind="S",
+    raw_bytes=True,
 )
 _TYPES = {letter: code for code, letter in reversed(LETTERS.items())} | {"L": "u1", "X": "u1"}
 _BLOCK = 2880

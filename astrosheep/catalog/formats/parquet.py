@@ -16,7 +16,10 @@ from .fields import Abilities, Field
 from .notes import Notes, write_notes
 
 ABILITIES = Abilities(
-    "b1 i1 u1 i2 u2 i4 u4 i8 u8 f4 f8 M8[D] M8[ms] M8[us] M8[ns]", array_kinds="biufS", ragged=True
+    "b1 i1 u1 i2 u2 i4 u4 i8 u8 f4 f8 M8[D] M8[ms] M8[us] M8[ns]",
+    array_kinds="biufS",
+    ragged=True,
+    raw_bytes=True,
 )
 _NOTES, _WIDTH = "table_meta_yaml", "table::len::"
 
@@ -47,6 +50,9 @@ def read(path: Path, wanted: Wanted, whole: bool) -> Iterator[Table]:
         own = (_NOTES, _WIDTH, "pandas", "ARROW:", "org.apache.", "IVOA.")
         notes.meta |= {key: value for key, value in said.items() if not key.startswith(own)}
         names = [name for name in schema.names if wanted(name)]
+        for field in schema:
+            if is_text(field.type) and "binary" in str(field.type):
+                notes.describe(field.name, dtype="S")
         widths = {name: min(int(said.get(_WIDTH + name, 1)), 1000) for name in names}
         rows = chunk_rows(sum(8 + 4 * width for width in widths.values()))
         if whole or file.metadata.num_rows <= rows:
@@ -99,6 +105,6 @@ def write(
 
 def _array(field: Field, values: np.ndarray, mask: np.ndarray | None) -> pa.Array:
     if field.dtype.kind != "O":
-        return to_arrow(values, mask)
+        return to_arrow(values, mask, binary=field.source.kind == "S" and not field.ascii)
     cells = [cell.astype(field.cell) for cell in values]
     return pa.array(cells, pa.list_(pa.from_numpy_dtype(np.dtype(field.cell))))
