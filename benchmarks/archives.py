@@ -8,8 +8,11 @@ import base64
 import multiprocessing
 import re
 import resource
+import subprocess
+import sys
 import tempfile
 import warnings
+from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
@@ -157,6 +160,23 @@ def cones(url):
         )
 
 
+def command(url):
+    with tempfile.TemporaryDirectory() as folder:
+        url, path = f"{url}/40000", f"{folder}/cone.fits"
+        sql = archives.sdss(*CONE, url=url).meta["AS_QUERY"]
+        script = (
+            f"from astroquery.sdss import SDSS, conf; conf.skyserver_baseurl = {url!r}\n"
+            f"SDSS.query_sql({sql!r}, data_release=16, cache=False).write({path!r}, overwrite=True)"
+        )
+        words = f"-m astrosheep query sdss --cone 150.1 2.2 1deg {path} --overwrite --url {url}"
+        python = partial(subprocess.run, check=True, stdout=subprocess.DEVNULL)
+        compare(
+            "SDSS cone to a file from the shell, 40,000 rows",
+            lambda: python([sys.executable, *words.split()]),
+            lambda: python([sys.executable, "-c", script]),
+        )
+
+
 def training(url):
     with tempfile.TemporaryDirectory() as folder:
         path, sql = Path(folder, "set.fits"), archives.training_set(url=f"{url}/1").meta["AS_QUERY"]
@@ -195,7 +215,7 @@ def validation(_):
 
 
 def main():
-    parts = {part.__name__: part for part in (training, cones, validation)}
+    parts = {part.__name__: part for part in (training, cones, command, validation)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)
     only = parser.parse_args().only

@@ -20,7 +20,7 @@ SERVICES: dict[str, tuple[type[VOService], str, str]] = {
     "vizier": (Vizier, "VizieR", "https://vizier.cds.unistra.fr"),
     "xmatch": (XMatch, "CDS XMatch", "https://cdsxmatch.cds.unistra.fr/xmatch/api/v1/sync"),
 }
-POSITIONS_AN_UPLOAD = 50_000
+POSITIONS_AN_UPLOAD = 20_000
 IDENTIFIERS_A_QUERY = 2_000
 GAIA_EPOCH = 2016.0
 FASTEST_STAR = 0.5 / 3600  # In degrees a year.

@@ -98,15 +98,13 @@ def stack(tables: Iterable[Table]) -> Table:
     first, *rest = tables = [table for table in tables if len(table)] or tables[:1]
     if not rest:
         return first
+    details = "name", "unit", "format", "description", "meta"
     columns = [
         MaskedColumn(
             np.concatenate([np.asarray(table[name]) for table in tables]),
             mask=np.concatenate([np.ma.getmaskarray(table[name]) for table in tables]),
             copy=False,
-            **{
-                key: getattr(column, key)
-                for key in ("name", "unit", "format", "description", "meta")
-            },
+            **{key: getattr(column, key) for key in details},
         )
         for name, column in first.columns.items()
     ]
@@ -147,8 +145,9 @@ def in_batches(
     name = fingerprint(service.address, request, hashlib.sha256(items.tobytes()).digest())
     kept = cache_folder() / f"{name}.parquet"
     finished = [catalog.read(kept) if kept.exists() else empty]
-    start = finished[0].meta.pop("AS_NEXT", 0)
-    service.first_query = finished[0].meta.pop("AS_QUERY", service.first_query)
+    start = 0
+    if state := finished[0].meta.pop("AS_STATE", None):
+        start, service.first_query, service.truncation = state
     try:
         with progress_bar(service.name, len(items), "rows") as bar:
             while start < len(items):
@@ -165,7 +164,7 @@ def in_batches(
     except BaseException as error:
         if start:
             so_far = stack(finished)
-            so_far.meta = {"AS_NEXT": start, "AS_QUERY": service.first_query}
+            so_far.meta = {"AS_STATE": [start, service.first_query, service.truncation]}
             with contextlib.suppress(OSError):  # A full disk must not hide the first error.
                 kept.parent.mkdir(parents=True, exist_ok=True)
                 catalog.write(so_far, kept, overwrite=True)

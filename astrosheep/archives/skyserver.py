@@ -13,6 +13,7 @@ from astroquery.sdss import SDSSClass, conf
 from pyarrow import csv
 
 from ..catalog.columns import ColumnSpec
+from ..catalog.formats.arrow import from_arrow
 from .paging import empty_table, pages
 from .service import PassingError, Reply, RequestTooLargeError, Service
 from .targets import choose
@@ -167,9 +168,8 @@ def named(columns: Columns) -> dict[str, ColumnSpec]:
 
 
 def _column(name: str, spec: ColumnSpec, cells: pa.ChunkedArray) -> Any:
-    if spec.dtype[0] == "f":
-        values = cells.to_numpy()
+    values, mask = from_arrow(cells)
+    if values.dtype.kind == "f":
         mask = np.isnan(values) | np.isin(values, _MISSING)
-        return spec.column(name, np.where(mask, np.nan, values), mask)
-    filled = cells.fill_null(b"" if spec.dtype[0] == "S" else 0)  # Or integers become floats.
-    return spec.column(name, filled.to_numpy().copy(), cells.is_null().to_numpy().copy())
+        values[mask] = np.nan
+    return spec.column(name, values, np.zeros(len(values), bool) if mask is None else mask)

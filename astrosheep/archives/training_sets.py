@@ -16,7 +16,7 @@ from ..catalog.columns import ColumnSpec
 from ..catalog.writing import output_format
 from .paging import cache_folder, fingerprint, rows_to_ask, stack, up_to
 from .service import TIMEOUT, ServiceError
-from .skyserver import MAX_ROWS, OBJECT_COLUMNS, PAGE_ROWS, Selection, SkyServer
+from .skyserver import MAX_ROWS, OBJECT_COLUMNS, PAGE_ROWS, Selection, SkyServer, named
 from .targets import check_count, choose
 
 # Each paper's release, quality cut, and whether it keeps objects that WISE did not see.
@@ -121,10 +121,16 @@ def _fetched_pages(
 
     def finished() -> Iterator[Table]:
         for number, length in enumerate(lengths):
-            page = catalog.read(_page_path(folder, number))[:length]
-            page["split"] = _SPLIT.column("split", _split(page["objID"]))
-            page.meta = dict(meta)
-            yield page
+            bare = catalog.read(_page_path(folder, number))
+            columns = [
+                spec.column(
+                    name, np.asarray(bare[name])[:length], np.ma.getmaskarray(bare[name])[:length]
+                )
+                for name, spec in named(selection.columns).items()
+            ]
+            yield Table(
+                [*columns, _SPLIT.column("split", _split(columns[0]))], meta=meta, copy=False
+            )
 
     yield finished(), sum(lengths)
     shutil.rmtree(folder)
@@ -141,7 +147,9 @@ def _resumed(server: SkyServer, selection: Selection, rows: int, folder: Path) -
         yield page
     for number, page in enumerate(server.pages(selection, rows, last), saved):
         folder.mkdir(parents=True, exist_ok=True)
-        catalog.write(page, _page_path(folder, number))
+        # Without descriptions, whose header would take as long to write and read as the rows.
+        bare = Table({name: page[name].data for name in page.colnames}, copy=False)
+        catalog.write(bare, _page_path(folder, number))
         yield page
 
 

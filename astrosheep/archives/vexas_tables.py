@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from astropy.table import MaskedColumn, Table
 
-from ..catalog.columns import as_floats, as_text, find_name, get_column
+from ..catalog.columns import as_floats, as_text, find_name, get_column, list_names
 from ..photometry.extinction import META_KEY, Dust
 from ..sky.positions import position_names
 from .paging import stack, up_to
@@ -86,9 +86,6 @@ def vexas(
     server.first_query = ""  # The look-up is not the query to record.
 
     def tidy(reply: Table) -> Table:
-        for column in reply.itercols():
-            if column.dtype.kind == "O":  # Text of varying length, which FITS cannot hold.
-                reply[column.name] = MaskedColumn(column, dtype=str)
         return _with_labels(reply, columns) if survey == "spec" else reply
 
     if target is None:
@@ -117,7 +114,7 @@ def _find_table(server: Tap, survey: str) -> tuple[str, Table]:
         found = [name for name in names if re.search(pattern, name, re.I)]
         if len(found) != 1:
             raise RefusalError(
-                f"{refusal} Its VEXAS tables are: {', '.join(names) or 'none'}. Give table."
+                f"{refusal} Its VEXAS tables are: {list_names(names)}. Name one as table."
             ) from refusal
         return found[0], server.layout(found[0])
 

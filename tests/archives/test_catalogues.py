@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from astropy.io.votable.ucd import check_ucd
 from astropy.table import Table
 
 import astrosheep
@@ -137,3 +138,17 @@ def test_validation_reads_gaias_columns_and_not_the_tables_own(serve):
     matched = archives.gaia(table, "1arcsec", url=serve(Tap, skies.gaia(2)).url)
     quasars = astrosheep.sky.gaia_validation(matched)[1]
     assert (quasars["n_matched"], quasars["parallax_mean"]) == (1, 1.5)
+
+
+def test_columns_have_descriptions_and_valid_ucds(serve):
+    skyserver = serve(SkyServer, skies.sdss(3)).url
+    tap = serve(Tap, skies.wise(3) | skies.gaia(3)).url
+    for result in (
+        archives.sdss(CENTER, "1arcmin", photoz=True, url=skyserver),
+        archives.training_set(url=skyserver),
+        archives.wise(CENTER, "1arcmin", url=tap),
+        archives.gaia(CENTER, "1arcmin", url=tap),
+    ):
+        for column in result.itercols():
+            assert column.description
+            assert check_ucd(column.meta["ucd"], check_controlled_vocabulary=True), column.name
