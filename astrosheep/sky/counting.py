@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
+from typing import TypeAlias
 
 import numpy as np
 from astropy.table import Table
@@ -11,7 +12,7 @@ from ..catalog.atomic import PathLike
 from ..catalog.classes import CLASSES, CLASSIFY_FIRST, predicted_codes
 from ..catalog.columns import as_floats, get_column
 
-Source = Table | Iterable[Table] | PathLike
+Source: TypeAlias = Table | Iterable[Table] | PathLike
 COUNT_COLUMNS = tuple(f"n_{name.lower()}" for name in CLASSES)
 
 

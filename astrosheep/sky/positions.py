@@ -109,8 +109,8 @@ def positions(
 def position_names(table: Table, ra: str | None = None, dec: str | None = None) -> tuple[str, ...]:
     """Return the names of the RA and Dec columns, or of the one SkyCoord column.
 
-    Unless they are given, plain ``ra`` and ``dec`` come first, then the pair whose UCDs say
-    ``meta.main``, then the leftmost position, with sexagesimal text as the last resort.
+    Unless they are given, plain ``ra`` and ``dec`` come first, then the leftmost position
+    (in a joined table, the one that every row has), then any that UCDs mark. Text comes last.
     """
     if ra is not None or dec is not None:
         names = tuple(get_column(table, name).info.name for name in (ra, dec) if name is not None)
@@ -121,8 +121,8 @@ def position_names(table: Table, ra: str | None = None, dec: str | None = None) 
     if plain[0] and plain[1]:
         return plain[0], plain[1]
     found = [
-        *_pair_by_ucd(table, ";meta.main"),
         *filter(None, (_named_position(table, name) for name in table.colnames)),
+        *_pair_by_ucd(table, ";meta.main"),
         *_pair_by_ucd(table, ""),
     ]
     if not found:

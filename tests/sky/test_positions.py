@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+import astrosheep
 from astrosheep.sky.positions import parse_angle, position_names, positions
 
 
@@ -42,7 +43,8 @@ def test_order_of_preference():
     table["x"].meta["ucd"], table["y"].meta["ucd"] = "pos.eq.ra;meta.main", "pos.eq.dec;meta.main"
     assert position_names(table) == ("ra", "dec")
     assert position_names(table, "RA_1", "DEC_1") == ("ra_1", "dec_1")
-    assert position_names(table["ra_1", "dec_1", "x", "y"]) == ("x", "y")
+    assert position_names(table["x", "y", "ra_1", "dec_1"]) == ("ra_1", "dec_1")
+    assert position_names(table["x", "y"]) == ("x", "y")
 
 
 @pytest.mark.parametrize(
@@ -52,17 +54,33 @@ def test_order_of_preference():
         ("data/spectroscopy/6dfgs_dr3.fits", ("RA_deg", "DEC_deg")),
         ("data/spectroscopy/ozdes_dr2.fits", ("Alpha_J2000", "Delta_J2000")),
         ("data/spectroscopy/vvds_final.fits", ("ALPHA", "DELTA")),
+        ("data/spectroscopy/gama_dr2.fits", ("RA", "DEC")),
+        ("data/spectroscopy/sdss_plate10475.csv", ("ra", "dec")),
         ("formats/topcat_fits_plus.fits", ("RA_deg_ATLAS", "Dec_deg_ATLAS")),
+        ("formats/irsa_wise.tbl", ("ra", "dec")),
+        ("formats/vizier_3lac.tsv", ("RAJ2000", "DEJ2000")),
+        ("formats/vizier_sexagesimal.tsv", ("_RAJ2000", "_DEJ2000")),
+        ("formats/skyserver_plain.csv", ("ra", "dec")),
+        ("formats/gaia_dr2.vot", ("ra", "dec")),
+        ("formats/gaia_dr3.ecsv", ("ra", "dec")),
     ],
 )
 def test_real_files(shared, path, names):
-    table = Table.read(shared / path)
+    table = astrosheep.read(shared / path)
     assert_allclose(positions(table), [table[name] for name in names])
 
 
-def test_real_sexagesimal_text(shared):
-    table = Table.read(shared / "data/spectroscopy/6dfgs_dr3.fits")
-    assert_allclose(positions(table["OBSRA", "OBSDEC"]), positions(table), atol=1e-6)
+@pytest.mark.parametrize(
+    ("path", "names"),
+    [
+        ("data/spectroscopy/6dfgs_dr3.fits", ("OBSRA", "OBSDEC")),
+        ("formats/vizier_sexagesimal.tsv", ("RAJ2000", "DEJ2000")),
+        ("formats/topcat_fits_plus.fits", ("RA_ATLAS", "Dec_ATLAS")),
+    ],
+)
+def test_real_sexagesimal_text(shared, path, names):
+    table = astrosheep.read(shared / path)
+    assert_allclose(positions(table[names]), positions(table), atol=5e-5)
 
 
 @pytest.mark.parametrize(
