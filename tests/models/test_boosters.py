@@ -84,3 +84,9 @@ def test_bad_bytes_and_shapes_are_value_errors(kind):
         kind(b"these are not trees", "binary")
     with pytest.raises(ValueError, match=r"(?i)feature"):
         fit(kind).predict(FEATURES[:2])
+
+
+@pytest.mark.parametrize("label", [0, 1])
+def test_rows_of_one_class_give_that_class(kind, label):
+    booster = kind.fit(Rows(FEATURES, np.full(400, label)), "binary", FAST, trees=20)
+    np.testing.assert_allclose(booster.predict(FEATURES), label, atol=0.1)

@@ -18,7 +18,7 @@ from .tuning import FIXED, most_trees, search
 
 BINS = (31, 127)  # A bin for every ten rows, within these limits.
 PATIENCE = 20
-TUNING_ROWS = 8000
+TUNING_ROWS = 6000
 # Up to this size, fits run side by side on a thread each. Beyond it their copies of the
 # features would fill the memory, and one fit can keep every core busy.
 SIDE_BY_SIDE_ROWS = 500_000

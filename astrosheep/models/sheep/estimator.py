@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -18,11 +17,11 @@ from . import reports as reporting
 from .crossfit import CrossFitter
 from .features import Features
 from .folds import MIN_ROWS, deal_folds, with_gap_copies
-from .stages import APPROACHES, LEARNERS, META, ONE_VERSUS_ALL, Outcome, run_stages
+from .options import TRIALS, check_budget, settle
+from .stages import LEARNERS, META, ONE_VERSUS_ALL, Outcome, run_stages
 from .teaching import Teacher, objective_of
 from .voting import calibrated, fit_calibration
 
-TRIALS = 8
 CERTAINTIES = np.array(["confident", "uncertain", "unresolved"])
 # Indexed by a bit for each class that made a claim.
 CLAIMANTS = np.array(
@@ -50,7 +49,7 @@ class SheepEstimator(Estimator):
     """Three boosters for each stage: two levels of photo-z, a monitor, and the class."""
 
     method = "sheep"
-    block_rows = 2048
+    block_rows = 4096
 
     def __init__(
         self,
@@ -70,12 +69,12 @@ class SheepEstimator(Estimator):
         seed: int,
         device: str,
         progress: bool,
-        approach: str = ONE_VERSUS_ALL,
-        threshold: float = 0.0,
+        approach: str | None = None,
+        threshold: float | None = None,
         trials: int | None = None,
         time_budget: float | None = None,
         max_trees: int | None = None,
-        gap_copies: float = 0.25,
+        gap_copies: float | None = None,
         settings: Mapping[str, Any] | None = None,
     ) -> Self:
         """Train every stage on the out-of-fold predictions of those before it.
@@ -95,18 +94,19 @@ class SheepEstimator(Estimator):
         gap_copies : float
             The share of the rows that are also shown with bands blanked.
         settings : dict, optional
-            Another model's ``settings``. The stages that it has are refitted without tuning.
+            Another model's ``settings``. The stages that it has are refitted without tuning,
+            and it gives the defaults of ``approach``, ``threshold`` and ``gap_copies``.
         """
-        _check_options(approach, trials, time_budget, max_trees, gap_copies, settings)
-        check_threshold(threshold)
+        check_budget(trials, time_budget, max_trees)
+        chosen = settle(settings, approach=approach, threshold=threshold, gap_copies=gap_copies)
         require("train", "flaml", *LEARNERS)
         rng = np.random.default_rng(seed)
         folds, weights = deal_folds(sample, rng), sample.weights
         redshifts = _redshifts(sample)
-        rows, originals = with_gap_copies(sample, gap_copies, rng)
+        rows, originals = with_gap_copies(sample, chosen["gap_copies"], rng)
 
         photo_z, present = bool(np.isfinite(redshifts).any()), len(np.unique(sample.classes))
-        stages = 3 * photo_z + (present + 1 if approach == ONE_VERSUS_ALL else 1)
+        stages = 3 * photo_z + (present + 1 if chosen["approach"] == ONE_VERSUS_ALL else 1)
         fitter = CrossFitter(
             folds[originals],
             weights[originals],
@@ -120,16 +120,14 @@ class SheepEstimator(Estimator):
         features = Features(sample.inputs)
         with progress_bar("Training", stages, "stages", show=progress) as bar:
             teacher = Teacher(fitter, rows.classes, redshifts[originals], bar.update)
-            layout = {"approach": approach, "classes": teacher.classes, "photo_z": photo_z}
-            outcome = run_stages(features(rows.values), features.names, teacher, **layout)
+            chosen |= {"classes": teacher.classes, "photo_z": photo_z}
+            outcome = run_stages(features(rows.values), features.names, teacher, chosen)
 
         calibration = fit_calibration(outcome.probabilities, teacher.labels, fitter.weights)
         probabilities = calibrated(outcome.probabilities, calibration)
-        classes, _ = outcome.verdicts(probabilities.argmax(axis=0), threshold)
+        classes, _ = outcome.verdicts(probabilities.argmax(axis=0), chosen["threshold"])
         on_cpu = set(fitter.devices.values()) == {"cpu"}
-        chosen = layout | {
-            "threshold": float(threshold),
-            "gap_copies": float(gap_copies),
+        chosen |= {
             "repeatable": on_cpu and not time_budget,
             "devices": {learner: fitter.devices[learner] for learner in LEARNERS},
             "calibration": calibration,
@@ -156,9 +154,9 @@ class SheepEstimator(Estimator):
 
     def predict(self, values: np.ndarray, prior_ratio: np.ndarray | None = None) -> Prediction:
         """Answer by vote or, under another class mix, with the likeliest class."""
-        layout = {key: self.settings[key] for key in ("approach", "classes", "photo_z")}
-        outcome = run_stages(self._features(values), self._features.names, self._answer, **layout)
-        codes = np.array(layout["classes"])
+        features = self._features
+        outcome = run_stages(features(values), features.names, self._answer, self.settings)
+        codes = np.array(self.settings["classes"])
         known = calibrated(outcome.probabilities, self.settings["calibration"])
         classes, unresolved = outcome.verdicts(known.argmax(axis=0), self.settings["threshold"])
         if prior_ratio is not None:
@@ -204,30 +202,6 @@ class SheepEstimator(Estimator):
             for stage, records in settings["stages"].items()
         }
         return cls(inputs, settings, reports, boosters)
-
-
-def check_threshold(threshold: Any) -> None:
-    """Raise unless the meta-learner's threshold is a probability."""
-    if not (isinstance(threshold, Real) and 0 <= float(threshold) <= 1):
-        raise ValueError(f"threshold must be a probability from 0 to 1, not {threshold!r}.")
-
-
-def _check_options(
-    approach: Any, trials: Any, time_budget: Any, max_trees: Any, gap_copies: Any, settings: Any
-) -> None:
-    if approach not in APPROACHES:
-        raise ValueError(f"approach must be {' or '.join(APPROACHES)}, not {approach!r}.")
-    for name, count in [("trials", trials), ("max_trees", max_trees)]:
-        if count is not None and not (isinstance(count, Integral) and int(count) >= 1):
-            raise ValueError(f"{name} must be a whole number of 1 or more, not {count!r}.")
-    if time_budget is not None and not (
-        isinstance(time_budget, Real) and 0 < float(time_budget) < np.inf
-    ):
-        raise ValueError(f"time_budget must be a number of seconds above 0, not {time_budget!r}.")
-    if not (isinstance(gap_copies, Real) and 0 <= float(gap_copies) <= 1):
-        raise ValueError(f"gap_copies must be a share from 0 to 1, not {gap_copies!r}.")
-    if settings is not None and not (isinstance(settings, Mapping) and "stages" in settings):
-        raise ValueError("settings must be those of a sheep model: give model.settings.")
 
 
 def _redshifts(sample: Sample) -> np.ndarray:

@@ -43,7 +43,8 @@ def _differences(inputs: Sequence[Input]) -> list[tuple[int, int]]:
     wise = [row for key, rows in families.items() if key[0] == "WISE" for row in rows]
     others = [rows for key, rows in families.items() if key[0] != "WISE"]
     psf = [rows for key, rows in families.items() if key[1] == "psf"]
-    pairs += product(max(psf or others, key=len, default=[]), wise)
+    optical = max(psf or others or [[]], key=len)
+    pairs += product(optical, wise)
     pairs += [(a, b) for band in bands for a, b in product(band, band) if inputs[a].family == "psf"]
     # Beyond the paper: families that it lacks, and the colours that join two surveys.
     pairs += shape_pairs(inputs) + colour_pairs(inputs)

@@ -15,8 +15,8 @@ BLANKED_BANDS = 0.15
 BLANKED_FAMILIES = 0.15
 
 
-def deal_folds(sample: Sample, rng: np.random.Generator) -> np.ndarray:
-    """Return each row's fold. Every fold has its share of each class and of the redshifts."""
+def check_size(sample: Sample) -> None:
+    """Raise unless every fold can have a row of each class."""
     counts = np.bincount(sample.classes, minlength=len(CLASSES))
     if len(sample) < MIN_ROWS or counts[counts > 0].min() < FOLDS:
         found = ", ".join(f"{count} {name}" for name, count in zip(CLASSES, counts, strict=True))
@@ -25,6 +25,11 @@ def deal_folds(sample: Sample, rng: np.random.Generator) -> np.ndarray:
             f"{MIN_ROWS} usable rows and {FOLDS} of each class present; it has {found}. "
             "Add rows, or use method 'joint'."
         )
+
+
+def deal_folds(sample: Sample, rng: np.random.Generator) -> np.ndarray:
+    """Return each row's fold. Every fold has its share of each class and of the redshifts."""
+    check_size(sample)
     unknown = np.zeros(len(sample)) if sample.redshifts is None else np.isnan(sample.redshifts)
     folds = np.empty(len(sample), np.int8)
     order = np.lexsort((rng.random(len(sample)), unknown, sample.classes))
@@ -50,7 +55,7 @@ def with_gap_copies(
         (list(families.values()), BLANKED_FAMILIES),
     ]:
         for rows in groups:
-            values[np.ix_(rows, rng.random(len(copied)) < chance)] = np.nan
+            values[rows] = np.where(rng.random(len(copied)) < chance, np.nan, values[rows])
     changed = (np.isnan(values) != np.isnan(sample.values[:, copied])).any(axis=0)
     kept = changed & enough_photometry(sample.inputs, values)
     originals = np.concatenate([np.arange(len(sample)), copied[kept]])

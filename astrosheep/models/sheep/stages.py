@@ -1,7 +1,8 @@
 """The order of the pipeline's stages, written once for training and for new rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -51,7 +52,7 @@ class Outcome:
         return self.claims.sum(axis=0) != 1
 
     def verdicts(self, fallback: np.ndarray, threshold: float) -> tuple[np.ndarray, np.ndarray]:
-        """Return the classes, and the rows that took ``fallback`` as the meta-learner was unsure."""
+        """Return the classes, and the rows where an unsure meta-learner left ``fallback``."""
         unresolved = np.zeros(len(fallback), bool)
         if self.claims is None:
             return hard_vote(self.probabilities), unresolved
@@ -67,15 +68,9 @@ Answer = Callable[[Sequence[str], Outcome], np.ndarray]
 
 
 def run_stages(
-    features: np.ndarray,
-    names: list[str],
-    answer: Answer,
-    *,
-    approach: str,
-    classes: Sequence[int],
-    photo_z: bool,
+    features: np.ndarray, names: list[str], answer: Answer, settings: Mapping[str, Any]
 ) -> Outcome:
-    """Take features x rows through every stage."""
+    """Take features x rows through the stages that a model's settings call for."""
     outcome = Outcome(features, names)
 
     def soft_vote(stage: str) -> np.ndarray:
@@ -85,7 +80,7 @@ def run_stages(
         outcome.features = np.vstack([features, *added.values()], dtype=np.float32)
         outcome.names = [*names, *added]
 
-    if photo_z:  # The regressors' target is 1 + z.
+    if settings["photo_z"]:  # The regressors' target is 1 + z.
         first = outcome.columns["z_phot_level1"] = (soft_vote(LEVEL_ONE) - 1).clip(0)
         hand_on(z_level1=first)
         second = outcome.columns["z_phot"] = (soft_vote(LEVEL_TWO) - 1).clip(0)
@@ -93,10 +88,10 @@ def run_stages(
         suspicion = outcome.columns["p_z_outlier"] = soft_vote(MONITOR)
         hand_on(imp_z=second, oof_flag_outlier=suspicion > SUSPECT)
 
-    if approach == MULTI_CLASS:
+    if settings["approach"] == MULTI_CLASS:
         outcome.probabilities = answer([MULTI_CLASS], outcome)[0]
         return outcome
-    stages = [binary_stage(code) for code in classes]
+    stages = [binary_stage(code) for code in settings["classes"]]
     by_class = answer(stages, outcome)
     outcome.probabilities = by_class.swapaxes(0, 1)
     outcome.claims = claims(outcome.probabilities)

@@ -14,7 +14,7 @@ class Range(NamedTuple):
     high: float
 
 
-_RATE = Range(0.02, 0.08, 0.3)
+_RATE = Range(0.025, 0.06, 0.3)
 _COLUMNS = Range(0.15, 0.4, 1.0)
 # The upper limits on the size of a tree also bound the time that classifying takes.
 SPACES = {
@@ -27,7 +27,7 @@ SPACES = {
     },
     "lightgbm": {
         "learning_rate": _RATE,
-        "num_leaves": Range(4, 24, 64),
+        "num_leaves": Range(4, 28, 48),
         "min_data_in_leaf": Range(2, 15, 200),
         "lambda_l2": Range(0.1, 3.0, 100.0),
         "feature_fraction": _COLUMNS,
@@ -41,7 +41,7 @@ SPACES = {
     },
 }
 # CatBoost's symmetric trees each learn less, and cost a tenth as much to apply.
-MOST_TREES = {"xgboost": 250, "lightgbm": 250, "catboost": 700}
+MOST_TREES = {"xgboost": 180, "lightgbm": 140, "catboost": 500}
 # CatBoost's default for this changes with the number of trees, which would spoil a refit.
 FIXED = {"catboost": {"leaf_estimation_iterations": 1}}
 

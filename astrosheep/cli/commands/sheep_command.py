@@ -1,0 +1,78 @@
+"""Run the SHEEP paper's experiments on a labelled catalogue, beside the paper's figures."""
+
+import argparse
+
+from .train_command import _option
+
+_TITLES = {
+    "concept": "Proof of concept (section 4)",
+    "redshift": "Photometric redshifts, 70:30 (section 6.1)",
+    "classification": "Classification, 50:50 (section 6.2)",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
+    add = parser.add_argument
+    add("source", metavar="IN", help="a labelled catalogue")
+    add("--only", nargs="+", choices=_TITLES, help="the experiments to run (default: all)")
+    add("--sdss-photoz", metavar="COLUMN", help="SDSS's own photo-z (default: photoz, if there)")
+    add("--output", metavar="FILE", help="also write the figures as a table")
+    add("--overwrite", action="store_true", help="replace the output if it exists")
+    add("--label", default="class", metavar="COLUMN", help="the classes (default: class)")
+    add("--redshift", default="redshift", metavar="COLUMN", help="the spectroscopic redshifts")
+    for kind in ("magnitudes", "fluxes", "extra"):
+        add(f"--{kind}", nargs="+", metavar="COLUMN", help="as in train")
+    add("--seed", type=int, default=0, help="for the splits and the models (default: 0)")
+    add("--device", default="auto", help="auto (the default), cpu or cuda")
+    add(
+        "--option",
+        action="append",
+        default=[],
+        type=_option,
+        metavar="NAME=VALUE",
+        help="an option of the sheep method, such as trials=20; may be repeated",
+    )
+
+
+def run(arguments: argparse.Namespace) -> None:
+    """Print each experiment's figures as it ends."""
+    import textwrap
+    from pathlib import Path
+
+    from astropy.table import vstack
+
+    from ...catalog import read, write
+    from ...catalog.atomic import check_writable
+    from ...operations import sheep
+    from ...operations.sheep.paper import sample_caveat
+    from ...operations.sheep.protocols import find_sdss_photoz
+    from ...photometry.recognition import find_redshift
+
+    if output := arguments.output:
+        if Path(output).resolve() == Path(arguments.source).resolve():
+            raise ValueError(f"The figures would replace the catalogue {output}.")
+        check_writable(output, overwrite=arguments.overwrite)
+    table = read(arguments.source)
+    common = {name: getattr(arguments, name) for name in ("label", "redshift", "seed")}
+    for kind in ("magnitudes", "fluxes", "extra"):
+        common[kind] = [n for names in getattr(arguments, kind) or () for n in names.split(",")]
+    options = common | {"device": arguments.device} | dict(arguments.option)
+    photoz = find_sdss_photoz(table, arguments.sdss_photoz)
+    experiments = {
+        "concept": lambda: sheep.proof_of_concept(table, **common),
+        "redshift": lambda: sheep.redshift_protocol(table, sdss_photoz=photoz, **options),
+        "classification": lambda: sheep.classification_protocol(table, **options),
+    }
+    print(textwrap.fill(sample_caveat(table, arguments.label), 88), flush=True)
+    found = []
+    for name in arguments.only or _TITLES:
+        print(f"\n{_TITLES[name]}")
+        if name == "redshift" and not (arguments.only or find_redshift(table, arguments.redshift)):
+            print("Left out: the table has no redshifts.")
+            continue
+        found.append(experiments[name]())
+        lines = found[-1].pformat(max_lines=-1, max_width=-1, align=["<", "<", ">", ">", ">"])
+        print(*lines, sep="\n", flush=True)
+    if output:
+        write(vstack(found), output, overwrite=arguments.overwrite)

@@ -1,0 +1,38 @@
+"""The method's options: their defaults and their checks."""
+
+from collections.abc import Mapping
+from math import inf
+from numbers import Integral, Real
+from typing import Any
+
+from .stages import APPROACHES, ONE_VERSUS_ALL
+
+TRIALS = 8
+DEFAULTS = {"approach": ONE_VERSUS_ALL, "threshold": 0.0, "gap_copies": 0.25}
+
+
+def settle(settings: Any, **given: Any) -> dict[str, Any]:
+    """Return each option in `DEFAULTS`: as given, or else as in a model's settings."""
+    if settings is not None and not (isinstance(settings, Mapping) and "stages" in settings):
+        raise ValueError("settings must be those of a sheep model: give model.settings.")
+    chosen = {
+        name: (settings or {}).get(name, default) if given.get(name) is None else given[name]
+        for name, default in DEFAULTS.items()
+    }
+    if (approach := chosen["approach"]) not in APPROACHES:
+        raise ValueError(f"approach must be {' or '.join(APPROACHES)}, not {approach!r}.")
+    for name in ("threshold", "gap_copies"):
+        if not (isinstance(chosen[name], Real) and 0 <= chosen[name] <= 1):
+            raise ValueError(f"{name} must be a number from 0 to 1, not {chosen[name]!r}.")
+        chosen[name] = float(chosen[name])
+    return chosen
+
+
+def check_budget(trials: Any, time_budget: Any, max_trees: Any) -> None:
+    """Raise unless each limit on the work is None or makes sense."""
+    for name, count in [("trials", trials), ("max_trees", max_trees)]:
+        if count is not None and not (isinstance(count, Integral) and int(count) >= 1):
+            raise ValueError(f"{name} must be a whole number of 1 or more, not {count!r}.")
+    seconds = time_budget
+    if seconds is not None and not (isinstance(seconds, Real) and 0 < float(seconds) < inf):
+        raise ValueError(f"time_budget must be a number of seconds above 0, not {seconds!r}.")
