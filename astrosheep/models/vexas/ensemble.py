@@ -111,17 +111,17 @@ class Ensemble(Estimator):
         probabilities = reweight(probabilities, prior_ratio)
         return Prediction(probabilities, probabilities.argmax(axis=0))
 
-    def scores(self, sample: Sample) -> dict[str, Report]:
+    def scores(self, values: np.ndarray, truth: np.ndarray) -> dict[str, Report]:
         """Return the "members" and "confusion" reports for labelled rows."""
-        opinions = self.committee.opinions(sample.values, MEMBERS)
-        stacked = self.stack(opinions, len(sample))
+        opinions = self.committee.opinions(values, MEMBERS)
+        stacked = self.stack(opinions, len(truth))
         return {
-            "members": reports.member_scores(self.committee, opinions, stacked, sample.classes),
-            "confusion": reports.confusion(sample.classes, stacked.argmax(axis=0)),
+            "members": reports.member_scores(self.committee, opinions, stacked, truth),
+            "confusion": reports.confusion(truth, stacked.argmax(axis=0)),
         }
 
     def _examine(self, sample: Sample, seed: int) -> dict[str, Report]:
-        return self.scores(sample) | {
+        return self.scores(sample.values, sample.classes) | {
             "stack": reports.stack_weights(self.committee, self.stack),
             "importances": reports.importances(self.committee, sample.values, seed),
             "imputation": self.committee.imputer.scores,

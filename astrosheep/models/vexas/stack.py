@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import log_expit, softmax
+from scipy.special import log_expit, logit, softmax
 
 from ...catalog.classes import CLASSES
 from ..sample import Sample
@@ -12,6 +12,7 @@ from .members import MEMBERS
 
 # With fewer rows the penalty shrinks in proportion, or it would leave no weight at all.
 FULL_PENALTY_ROWS = 100
+SUREST = 0.999  # No member is believed beyond this.
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Stack:
         """Fit to the members' answers for rows on which they did not train."""
         from sklearn.linear_model import LogisticRegression
 
-        table = np.concatenate(list(opinions.values()), dtype=float).T
+        table = log_odds(np.concatenate(list(opinions.values()))).T
         places = np.array(list(opinions)) - 1
         weights = np.zeros((len(MEMBERS), len(CLASSES), len(CLASSES)))
         intercepts = np.full(len(CLASSES), -np.inf)
@@ -60,5 +61,13 @@ class Stack:
         """Return the three probabilities, normalised to sum to 1, as classes x rows."""
         logits = np.tile(self.intercepts[:, None], rows)
         for number in self.members:
-            logits += self.weights[number - 1] @ opinions[number]
+            logits += self.weights[number - 1] @ log_odds(opinions[number])
         return softmax(log_expit(logits), axis=0).astype("f4")
+
+
+def log_odds(probabilities: np.ndarray) -> np.ndarray:
+    """Return log-odds that run from 0 to 1, the range for which the paper chose its penalty.
+
+    A logistic function of the probabilities themselves is poorly calibrated.
+    """
+    return (0.5 + logit(probabilities.astype(float)) / (2 * logit(SUREST))).clip(0, 1)

@@ -1,0 +1,150 @@
+"""The VEXAS method: training time, scores, and classify against a plain loop over its members."""
+
+import argparse
+import resource
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import catboost
+import numpy as np
+import torch
+from astropy.table import Table, vstack
+from sklearn.neighbors import KNeighborsClassifier
+
+import astrosheep
+from astrosheep import vexas
+from astrosheep.catalog.classes import class_codes, class_probabilities
+from astrosheep.models.vexas.members import MEMBERS
+from astrosheep.photometry import MatrixReader
+
+from .timing import compare, data_folder, timed
+
+DES_BANDS = [f"{band}_mag" for band in ("g", "r", "i", "z", "Y", "J", "K", "W1", "W2")]
+
+
+class PlainLoop:
+    """Each member in turn, on scikit-learn, torch and CatBoost with every core.
+
+    It borrows the model's weights, and our reader, imputer, features and stack.
+    """
+
+    def __init__(self, model, table, numbers):
+        self.model, self.committee = model, model.estimator.committee
+        training = vexas.split(table, model)[0]
+        features, classes = self.features(training), class_codes(training["class"])
+        self.members = {}
+        for number in numbers:
+            recipe, singled = self.committee.recipes[number], MEMBERS[number].singled
+            learner = self.committee.learners[recipe]
+            if recipe.algorithm == "knn":
+                knn = KNeighborsClassifier(model.settings["neighbours"], n_jobs=-1)
+                knn.fit(features(recipe).T, classes if singled is None else classes == singled)
+                self.members[number] = knn.predict_proba
+            elif recipe.algorithm == "catboost":
+                trees = catboost.CatBoost().load_model(blob=learner.booster.content)
+                self.members[number] = lambda x, trees=trees: trees.predict(x, "Probability")
+            else:
+                self.members[number] = torch_network(learner)
+
+    def features(self, table):
+        return self.committee.features(MatrixReader(table, self.model.inputs).read(table))
+
+    def __call__(self, table):
+        features, opinions = self.features(table), {}
+        for number, predict in self.members.items():
+            answer = predict(features(self.committee.recipes[number]).T).T
+            singled = MEMBERS[number].singled
+            opinions[number] = answer if singled is None else np.eye(3)[:, [singled]] * answer[1]
+        return self.model.estimator.stack(opinions, len(table))
+
+
+def torch_network(learner):
+    centre, spread = torch.tensor(learner.scaling[..., 0])
+    layers = [(torch.tensor(a[:, :-1]), torch.tensor(a[:, -1])) for a in learner.layers]
+
+    def predict(features):
+        signal = ((torch.tensor(features) - centre) / spread).clip(-6, 6)
+        for layer in layers[:-1]:
+            signal = torch.nn.functional.linear(signal, *layer).relu()
+        return torch.nn.functional.linear(signal, *layers[-1]).softmax(dim=1).numpy()
+
+    return predict
+
+
+def show_speed(model, training, test):
+    table = vstack([test] * 2)
+    ours = class_probabilities(astrosheep.classify(table, model))
+    for numbers in (MEMBERS, model.estimator.committee.distinct):
+        loop = PlainLoop(model, training, numbers)
+        alike = np.mean(np.abs(loop(test) - ours[:, : len(test)]).max(axis=0) < 1e-3)
+        label = f"classify {len(table):,} rows, loop over {len(numbers)} members"
+        compare(label, lambda: astrosheep.classify(table, model), lambda loop=loop: loop(table))
+        print(f"  the two agree to 0.001 on {alike:.2%} of rows")
+    print(f"  the stack asks {len(model.estimator.stack.members)} members")
+    large = vstack([table] * 10)
+    for call in (astrosheep.classify, astrosheep.impute):
+        for rows in (table, large):
+            seconds = timed(lambda call=call, rows=rows: call(rows, model))[1]
+            print(f"{call.__name__} {len(rows):,} rows: {seconds:.3f} s")
+
+
+def show_scores(model, training, test):
+    vexas.member_scores(test, model)[
+        "member", "algorithm", "classes", "macro_f1", "log_loss"
+    ].pprint_all()
+    show_imputer(model, training, test)
+    des = Table.read(data_folder() / "des_vista_wise.fits")
+    held_out = np.random.default_rng(0).random(len(des)) < 0.25
+    for options in ({}, {"widths": (7, 5, 7), "complete_only": True}):
+        print("des_vista_wise", options)
+        imputer = vexas.train_imputer(des[~held_out], magnitudes=DES_BANDS, **options)
+        show_imputer(imputer, des[~held_out], des[held_out])
+
+
+def show_imputer(model, training, test):
+    """Print R2 with a line for each method and subset, and a column for each band."""
+    scores = vexas.score_imputer(test, model, training=training).filled(np.nan)
+    bands, lines = list(dict.fromkeys(scores["band"])), {}
+    for row in scores[scores["rows"] >= 30]:
+        subset = row["class"] if np.isnan(row["mag_min"]) else f"{row['mag_min']}:{row['mag_max']}"
+        lines.setdefault(f"{row['method']} {subset}", {})[row["band"]] = row["r2"]
+    print(f"{'R2':24}", *bands)
+    for name, r2 in lines.items():
+        print(f"{name:24}", *(f"{r2.get(band, np.nan):{len(band)}.3f}" for band in bands))
+
+
+def train_simulated(rows):
+    table = astrosheep.simulate(rows, survey="vexas-des")
+    seconds = timed(lambda: astrosheep.train(table, "vexas"))[1]
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return f"train on {rows:,} simulated rows: {seconds:.1f} s, peak {peak:.0f} MB"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--model", type=Path, help="reuse this file, or save the new model there")
+    parser.add_argument("--only", choices=["train", "scores", "speed"])
+    parser.add_argument("--scaling", type=int, metavar="ROWS", help="only train on ROWS and 10x")
+    arguments = parser.parse_args()
+    if arguments.scaling:
+        for rows in (arguments.scaling, 10 * arguments.scaling):
+            with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+                print(fresh.submit(train_simulated, rows).result(), flush=True)
+        return
+
+    training, test = (Table.read(data_folder() / f"sdss_wise_{n}.fits") for n in ("train", "test"))
+    if arguments.model and arguments.model.exists():
+        model = astrosheep.Model.read(arguments.model)
+    else:
+        model, seconds = timed(lambda: astrosheep.train(training, "vexas"))
+        print(f"train on {len(training):,} rows: {seconds:.1f} s", flush=True)
+        if arguments.model:
+            model.write(arguments.model)
+    for name, show in {"scores": show_scores, "speed": show_speed}.items():
+        if arguments.only in (None, name):
+            show(model, training, test)
+
+
+if __name__ == "__main__":
+    main()
