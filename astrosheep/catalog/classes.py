@@ -30,7 +30,7 @@ def class_codes(column: Any) -> np.ndarray:
     codes = np.full(len(values), UNLABELLED, np.int8)
     if values.dtype.kind in "SU":  # Most labels are spelled as we do, which is quick to see.
         for code, name in enumerate(np.array(CLASSES, values.dtype.kind)):
-            codes[values == name] = code
+            codes += (values == name).view(np.int8) * np.int8(code - UNLABELLED)
     others = codes == UNLABELLED
     if mask is not None:
         codes[mask] = UNLABELLED

@@ -1,45 +1,48 @@
-"""The options of `classify`, for every command that classifies."""
+"""The options that every command which trains a model takes."""
 
 import argparse
+import json
 from typing import Any
 
 
-def add_model_options(parser: argparse.ArgumentParser) -> None:
+def add_training_options(parser: argparse.ArgumentParser) -> None:
     """Declare the options."""
     add = parser.add_argument
-    add("--model", metavar="FILE", help="a trained model (default: the shipped SDSS model)")
+    add("--label", default="class", metavar="COLUMN", help="the classes (default: class)")
+    add("--redshift", default="redshift", metavar="COLUMN", help="the spectroscopic redshifts")
+    add("--no-redshift", dest="redshift", action="store_const", const=None, help="classify only")
+    for name, text in [
+        ("magnitudes", "magnitudes to use in place of the presets, blue to red"),
+        ("fluxes", "fluxes to use in place of the presets, blue to red"),
+        ("extra", "further columns that are not bands"),
+    ]:
+        add(f"--{name}", nargs="+", metavar="COLUMN", help=f"{text}; spaces or commas between")
+    add("--seed", type=int, default=0, help="one seed gives one model (default: 0)")
+    add("--device", default="auto", help="auto (the default), cpu or cuda")
     add(
-        "--prior",
-        metavar="MIX",
-        help="the class mix: estimate, field, or shares as GALAXY=.7,QSO=.05,STAR=.25 "
-        "(default: the model's own)",
-    )
-    add(
-        "--column",
+        "--option",
         action="append",
         default=[],
-        metavar="NAME=COLUMN",
-        help="read one of the model's inputs from a column with another name; may be repeated",
+        type=_option,
+        metavar="NAME=VALUE",
+        help="one of the method's own options, such as epochs=50; may be repeated",
     )
-    add("--prefix", default="", help="put this before the names of the new columns")
-    add("--overwrite", action="store_true", help="replace outputs, and columns of the same names")
-    add("--device", default="auto", help="auto, cpu or cuda (default: auto)")
-    add("--threads", type=int, metavar="N", help="(default: one for each core)")
 
 
-def model_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    """Return the options as keywords of `classify`."""
-    from ..operations.priors import as_mix, parse_mix
+def training_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return them as keywords for `astrosheep.train`."""
+    common = ("label", "redshift", "seed", "device")
+    options = {name: getattr(arguments, name) for name in common} | dict(arguments.option)
+    for kind in ("magnitudes", "fluxes", "extra"):
+        options[kind] = [n for names in getattr(arguments, kind) or () for n in names.split(",")]
+    return options
 
-    prior = arguments.prior
-    if prior not in (None, "field", "estimate"):
-        as_mix(prior := parse_mix(prior))
-    columns: dict[str, str] = {}
-    for pair in arguments.column:
-        name, _, column = (part.strip() for part in pair.partition("="))
-        if not (name and column) or name in columns:
-            raise ValueError(f"Give --column once for each name, as modelMag_u=my_u, not {pair!r}.")
-        columns[name] = column
-    plain = ("model", "prefix", "overwrite", "device", "threads")
-    options = {name: getattr(arguments, name) for name in plain}
-    return options | {"prior": prior, "columns": columns or None}
+
+def _option(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"write an option as NAME=VALUE, not {text!r}")
+    try:
+        return name, json.loads(value.lower())
+    except ValueError:
+        return name, value

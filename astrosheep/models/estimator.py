@@ -121,6 +121,11 @@ def estimator_class(method: str) -> type[Estimator]:
     return importlib.import_module(f"{__package__}.{method}").ESTIMATOR
 
 
+def log_shares(shares: np.ndarray) -> np.ndarray:
+    """Return the logarithm of class shares; that of 0 is too low for any logit to make up."""
+    return np.where(shares > 0, np.log(np.maximum(shares, 1e-30)), -1e4).astype("f4")
+
+
 def reweight(probabilities: np.ndarray, prior_ratio: np.ndarray | None) -> np.ndarray:
     """Return probabilities (classes x rows) under another class mix, by Bayes' rule."""
     if prior_ratio is None:

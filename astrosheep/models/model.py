@@ -120,6 +120,8 @@ class Model:
     @classmethod
     def _from_members(cls, members: storage.Members) -> "Model":
         manifest, parts = storage.unpack(members)
+        if manifest["method"] == "imputer":
+            raise ValueError("it holds only an imputer, which is for astrosheep.impute")
         inputs = tuple(Input(**item) for item in manifest["inputs"])
         magnitudes, colours = (
             np.array(manifest[key], "f4").reshape(-1, 2)

@@ -59,6 +59,12 @@ class Sample:
         """Row weights that bring each table to `prior`; all 1 for one table at its own mix."""
         return (self.prior[self.classes] / self.mixes[self.origins, self.classes]).astype("f4")
 
+    def balanced_rows(self) -> np.ndarray:
+        """Return every row's number, repeated for a table that a larger one would swamp."""
+        sizes = np.bincount(self.origins).clip(1)
+        repeats = np.sqrt(sizes.max() / sizes).round().astype(int)
+        return np.repeat(np.arange(len(self)), repeats[self.origins])
+
     def split(self, share: float, seed: int) -> tuple["Sample", "Sample"]:
         """Return the rest, and a random share of each class that is at least one row of it."""
         rng = np.random.default_rng(seed)

@@ -193,6 +193,7 @@ class Classifier:
         inputs, sources = self.model.inputs, self.reader.sources
         dust = dict.fromkeys(name for source in sources.values() for name, _ in source.extinction)
         origin = "estimated" if isinstance(self.prior, EstimatedPrior) else "given"
+        own = [inputs[row] for row in sources if not inputs[row].survey]
         safe = self.model.ranges.reference
         entries = {
             "AS_VERS": __version__,
@@ -201,6 +202,8 @@ class Classifier:
             "AS_PRIOR": mix_text(as_mix(self.prior or self.model.prior)),
             "AS_PFROM": origin if self.prior else "model",
             "AS_BANDS": ",".join(f"{inputs[row].name}={s.column}" for row, s in sources.items()),
+            "AS_FLUX": ",".join(f"{i.name}={i.softening:.6g}" for i in own if i.kind == "flux"),
+            "AS_EXTRA": ",".join(item.name for item in own if item.kind == "extra"),
             "AS_OMIT": "; ".join(f"{name}: {why}" for name, why in self.reader.left_out.items()),
             "AS_DUST": ",".join(dust),
             "AS_SAFE": safe and "{}={:.2f}:{:.2f}".format(*safe),

@@ -20,44 +20,37 @@ class _Instrument(NamedTuple):
 
     survey: str
     families: tuple[str, ...]
-    depths: dict[str, float]  # AB magnitudes at five times the noise.
+    bands: str
     missing: float  # What the survey writes for a missing value.
     error: str = ""
     name: str = ""
 
 
-def _depths(bands: str, *depths: float) -> dict[str, float]:
-    return dict(zip(bands.split(), depths, strict=True))
-
-
 _VEXAS_INFRARED = (
-    _Instrument("VISTA", ("petro",), _depths("J KS", 21.2, 20.6), np.nan, "E{}_VISTA"),
-    _Instrument("WISE", ("profile",), _depths("w1 w2", 19.8, 19.3), np.nan, "e_{}mag", "{}mag"),
+    _Instrument("VISTA", ("petro",), "J KS", np.nan, "E{}_VISTA"),
+    _Instrument("WISE", ("profile",), "w1 w2", np.nan, "e_{}mag", "{}mag"),
 )
-_DES = _depths("g r i z y", 24.7, 24.4, 23.8, 23.1, 21.8)
-_PANSTARRS = _depths("g r i z y", 23.3, 23.2, 23.1, 22.3, 21.4)
-_SKYMAPPER = _depths("u g r i z", 20.5, 21.7, 21.7, 20.7, 19.7)
-_LEGACY = _depths("g r z w1 w2", 24.7, 24.0, 23.1, 21.3, 20.7)
 SURVEYS = {
     "sdss": (
-        _Instrument(
-            "SDSS", ("model", "psf"), _depths("u g r i z", 22.1, 23.2, 23, 22.5, 21), -9999
-        ),
-        _Instrument(
-            "2MASS", ("default",), _depths("j h k", 17.6, 17.3, 17.1), 9999, "{}_msig_2mass"
-        ),
-        _Instrument("WISE", ("profile",), _depths("w1 w2 w3", 19.8, 19.3, 16.7), 9999, "{}sigmpro"),
+        _Instrument("SDSS", ("model", "psf"), "u g r i z", -9999),
+        _Instrument("2MASS", ("default",), "j h k", 9999, "{}_msig_2mass"),
+        _Instrument("WISE", ("profile",), "w1 w2 w3", 9999, "{}sigmpro"),
     ),
-    "vexas-des": (_Instrument("DES", ("auto",), _DES, 99, "magerr_auto_{}_DES"), *_VEXAS_INFRARED),
+    "vexas-des": (
+        _Instrument("DES", ("auto",), "g r i z y", 99, "magerr_auto_{}_DES"),
+        *_VEXAS_INFRARED,
+    ),
     "vexas-ps": (
-        _Instrument("Pan-STARRS", ("petro",), _PANSTARRS, -999, "{}petMagErr_PS"),
+        _Instrument("Pan-STARRS", ("petro",), "g r i z y", -999, "{}petMagErr_PS"),
         *_VEXAS_INFRARED,
     ),
     "vexas-sm": (
-        _Instrument("SkyMapper", ("petro",), _SKYMAPPER, np.nan, "e_{}_petro_SM"),
+        _Instrument("SkyMapper", ("petro",), "u g r i z", np.nan, "e_{}_petro_SM"),
         *_VEXAS_INFRARED,
     ),
-    "legacy": (_Instrument("Legacy Surveys", ("model", "fiber"), _LEGACY, 0, "flux_ivar_{}"),),
+    "legacy": (
+        _Instrument("Legacy Surveys", ("model", "fiber"), "g r z w1 w2", 0, "flux_ivar_{}"),
+    ),
 }
 
 
@@ -109,7 +102,7 @@ def _observe(sources: Sources, survey: str, rng: np.random.Generator) -> _Column
             for preset in PRESETS
             if preset.survey == instrument.survey and preset.family in instrument.families
         ]
-        for band in instrument.depths:
+        for band in instrument.bands.split():
             columns |= _measure(sources, instrument, presets, band, rng)
     if survey.startswith("vexas"):
         extent = sources.extent + rng.normal(0, 0.06, len(sources.extent))
@@ -128,7 +121,7 @@ def _measure(
 ) -> _Columns:
     """Return one band's columns: the total brightness, the central one, and the error."""
     constants, count = presets[0].filters[band], len(sources.classes)
-    noise = 10 ** (0.4 * (22.5 - instrument.depths[band])) / 5
+    noise = 10 ** (0.4 * (22.5 - constants.depth)) / 5
     true_flux = 10 ** (0.4 * (22.5 - sources.magnitude(constants.wavelength)))
     flux = true_flux * rng.normal(1, 0.02, count) + rng.normal(0, noise, count)
     observed = rng.random(count) > 0.003

@@ -28,6 +28,8 @@ class Input:
         AB minus the survey's own magnitude.
     softening : float
         The flux below which the asinh magnitude turns linear, in `unit`.
+    depth : float
+        Roughly the AB magnitude at five times the noise, to scale simulated noise; 0 if unknown.
     unit : str or None
         The unit of a flux or an extra.
     column : str
@@ -43,6 +45,7 @@ class Input:
     extinction: float = 0.0
     vega_offset: float = 0.0
     softening: float = 0.0
+    depth: float = 0.0
     unit: str | None = None
     column: str = ""
 

@@ -14,6 +14,7 @@ class Filter(NamedTuple):
     extinction: float
     vega_offset: float = 0.0
     softening: float = 0.0
+    depth: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class Preset:
         Bands that show a shared name to be another survey's.
     errors : tuple of str
         Names of error columns in which a null marks an upper limit.
+    uncertainties : tuple of str
+        Names of error columns that only cuts use.
     weights : tuple of str
         Names of inverse-variance columns, in which 0 marks no measurement.
     mostly_limits : tuple of str
@@ -55,6 +58,7 @@ class Preset:
     shared: tuple[str, ...] = ()
     rivals: tuple[str, ...] = ()
     errors: tuple[str, ...] = ()
+    uncertainties: tuple[str, ...] = ()
     weights: tuple[str, ...] = ()
     mostly_limits: tuple[str, ...] = ()
     stand_ins: tuple[str, ...] = ()
@@ -75,62 +79,64 @@ class Preset:
 
 # The extinction coefficients go with unscaled SFD98 E(B-V); docs/photometry.rst has the sources.
 _SDSS = {
-    "u": Filter(0.355, 4.239, softening=0.14),
-    "g": Filter(0.477, 3.303, softening=0.09),
-    "r": Filter(0.623, 2.285, softening=0.12),
-    "i": Filter(0.763, 1.698, softening=0.18),
-    "z": Filter(0.913, 1.263, softening=0.74),
+    "u": Filter(0.355, 4.239, softening=0.14, depth=22.1),
+    "g": Filter(0.477, 3.303, softening=0.09, depth=23.2),
+    "r": Filter(0.623, 2.285, softening=0.12, depth=23.0),
+    "i": Filter(0.763, 1.698, softening=0.18, depth=22.5),
+    "z": Filter(0.913, 1.263, softening=0.74, depth=21.0),
 }
 _DES = {
-    "g": Filter(0.481, 3.186),
-    "r": Filter(0.642, 2.140),
-    "i": Filter(0.781, 1.569),
-    "z": Filter(0.917, 1.196),
-    "y": Filter(0.990, 1.048),
+    "g": Filter(0.481, 3.186, depth=24.7),
+    "r": Filter(0.642, 2.140, depth=24.4),
+    "i": Filter(0.781, 1.569, depth=23.8),
+    "z": Filter(0.917, 1.196, depth=23.1),
+    "y": Filter(0.990, 1.048, depth=21.8),
 }
 _PANSTARRS = {
-    "g": Filter(0.487, 3.172),
-    "r": Filter(0.622, 2.271),
-    "i": Filter(0.755, 1.682),
-    "z": Filter(0.868, 1.322),
-    "y": Filter(0.963, 1.087),
+    "g": Filter(0.487, 3.172, depth=23.3),
+    "r": Filter(0.622, 2.271, depth=23.2),
+    "i": Filter(0.755, 1.682, depth=23.1),
+    "z": Filter(0.868, 1.322, depth=22.3),
+    "y": Filter(0.963, 1.087, depth=21.4),
 }
 _SKYMAPPER = {
-    "u": Filter(0.349, 4.31),
-    "v": Filter(0.384, 4.01),
-    "g": Filter(0.510, 3.00),
-    "r": Filter(0.617, 2.31),
-    "i": Filter(0.779, 1.60),
-    "z": Filter(0.916, 1.22),
+    "u": Filter(0.349, 4.31, depth=20.5),
+    "v": Filter(0.384, 4.01, depth=20.5),
+    "g": Filter(0.510, 3.00, depth=21.7),
+    "r": Filter(0.617, 2.31, depth=21.7),
+    "i": Filter(0.779, 1.60, depth=20.7),
+    "z": Filter(0.916, 1.22, depth=19.7),
 }
 _VISTA = {
-    "Z": Filter(0.878, 1.30, 0.502),
-    "Y": Filter(1.021, 1.00, 0.600),
-    "J": Filter(1.254, 0.705, 0.916),
-    "H": Filter(1.646, 0.459, 1.366),
-    "KS": Filter(2.149, 0.312, 1.827),
+    "Z": Filter(0.878, 1.30, 0.502, depth=22.5),
+    "Y": Filter(1.021, 1.00, 0.600, depth=21.5),
+    "J": Filter(1.254, 0.705, 0.916, depth=21.2),
+    "H": Filter(1.646, 0.459, 1.366, depth=20.8),
+    "KS": Filter(2.149, 0.312, 1.827, depth=20.6),
 }
 _TWOMASS = {
-    "j": Filter(1.235, 0.705, 0.91),
-    "h": Filter(1.662, 0.459, 1.39),
-    "k": Filter(2.159, 0.312, 1.85),
+    "j": Filter(1.235, 0.705, 0.91, depth=17.6),
+    "h": Filter(1.662, 0.459, 1.39, depth=17.3),
+    "k": Filter(2.159, 0.312, 1.85, depth=17.1),
 }
 _WISE = {
-    "w1": Filter(3.4, 0.184, 2.699),
-    "w2": Filter(4.6, 0.113, 3.339),
-    "w3": Filter(12.0, 0.0241, 5.174),
-    "w4": Filter(22.0, 0.0091, 6.620),
+    "w1": Filter(3.4, 0.184, 2.699, depth=19.8),
+    "w2": Filter(4.6, 0.113, 3.339, depth=19.3),
+    "w3": Filter(12.0, 0.0241, 5.174, depth=16.7),
+    "w4": Filter(22.0, 0.0091, 6.620, depth=14.6),
 }
 # These softenings are our own choice, near the noise in each band.
 _DECAM = {
-    "g": Filter(0.481, 3.214, softening=0.03),
-    "r": Filter(0.642, 2.165, softening=0.05),
-    "i": Filter(0.781, 1.592, softening=0.07),
-    "z": Filter(0.917, 1.211, softening=0.1),
+    "g": Filter(0.481, 3.214, softening=0.03, depth=24.7),
+    "r": Filter(0.642, 2.165, softening=0.05, depth=24.0),
+    "i": Filter(0.781, 1.592, softening=0.07, depth=23.6),
+    "z": Filter(0.917, 1.211, softening=0.1, depth=23.1),
 }
 _FORCED_WISE = {
-    band: _WISE[band]._replace(vega_offset=0.0, softening=softening)
-    for band, softening in [("w1", 0.5), ("w2", 1.0), ("w3", 30.0), ("w4", 250.0)]
+    "w1": _WISE["w1"]._replace(vega_offset=0.0, softening=0.5, depth=21.3),
+    "w2": _WISE["w2"]._replace(vega_offset=0.0, softening=1.0, depth=20.7),
+    "w3": _WISE["w3"]._replace(vega_offset=0.0, softening=30.0),
+    "w4": _WISE["w4"]._replace(vega_offset=0.0, softening=250.0),
 }
 
 # Within a survey, the first family that a table has gives the colours.
@@ -153,9 +159,27 @@ PRESETS = (
     ),
     Preset("DES", "aperture", _DES, ("mag_aper_4_{}",)),
     Preset("DES", "psf", _DES, ("wavg_mag_psf_{}",), corrected=("wavg_mag_psf_{}_dered",)),
-    Preset("Pan-STARRS", "petro", _PANSTARRS, ("{}petMag_PS", "{}petMag")),
-    Preset("Pan-STARRS", "kron", _PANSTARRS, ("{}MeanKronMag", "{}KronMag", "{}Kmag")),
-    Preset("Pan-STARRS", "psf", _PANSTARRS, ("{}MeanPSFMag", "{}PSFMag")),
+    Preset(
+        "Pan-STARRS",
+        "petro",
+        _PANSTARRS,
+        ("{}petMag_PS", "{}petMag"),
+        uncertainties=("{}petMagErr_PS", "{}petMagErr"),
+    ),
+    Preset(
+        "Pan-STARRS",
+        "kron",
+        _PANSTARRS,
+        ("{}MeanKronMag", "{}KronMag", "{}Kmag"),
+        uncertainties=("{}MeanKronMagErr", "{}KronMagErr", "e_{}Kmag"),
+    ),
+    Preset(
+        "Pan-STARRS",
+        "psf",
+        _PANSTARRS,
+        ("{}MeanPSFMag", "{}PSFMag"),
+        uncertainties=("{}MeanPSFMagErr", "{}PSFMagErr"),
+    ),
     Preset("SkyMapper", "petro", _SKYMAPPER, ("{}_petro_SM", "{}_petro", "{}Petro")),
     Preset("SkyMapper", "psf", _SKYMAPPER, ("{}_psf", "{}PSF")),
     Preset(

@@ -1,0 +1,89 @@
+"""The forward pass and what its outputs mean, on NumPy and torch arrays alike.
+
+Everything is laid out as units x rows, and redshifts are log(1 + z). The layers have no
+biases, which would cost a pass over memory each: a constant feature stands in for them.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .features import Array, Features
+
+COMPONENTS = 6
+# The output rows. Those about redshift have the galaxy's half first, then the quasar's.
+LOGITS = slice(0, 3)  # Under equal class shares.
+INTERVALS = slice(3, 7)  # Log distances from the estimate to the 16th and 84th percentiles.
+MISSES = slice(7, 13)  # Log-odds that each class's estimate is an outlier, given the true class.
+MEANS = slice(13, 13 + 2 * COMPONENTS)
+HEIGHTS = slice(MEANS.stop, MEANS.stop + 2 * COMPONENTS)  # Log weight - PEAKINESS * log scale.
+SCALES = slice(HEIGHTS.stop, HEIGHTS.stop + 2 * COMPONENTS)  # Only distributions need these.
+
+# The estimate is the mean of the components' means under a sharp softmax of their heights. That
+# is nearly the mode, and yet continuous, so that rounding cannot flip it between two peaks.
+PEAKINESS, SHARPNESS = 0.75, 6.0
+MEAN_UNIT = 0.15
+NARROWEST = 0.002
+
+
+class Network(NamedTuple):
+    """The features, the layers' weights, and what is added to the last layer's outputs."""
+
+    features: Features
+    layers: Sequence[Array]
+    offsets: Array
+
+    def converted(self, convert: Callable[[Array], Array]) -> "Network":
+        """Return the network with a function applied to each array."""
+        features = Features(*map(convert, self.features))
+        return Network(features, [*map(convert, self.layers)], convert(self.offsets))
+
+    def outputs(
+        self,
+        xp: Any,
+        hidden: Array,
+        count: int = SCALES.stop,
+        dropout: Callable[[Array], Array] | None = None,
+    ) -> Array:
+        """Return the first ``count`` outputs for features x rows."""
+        # NumPy's maximum is three times faster against a row than against a scalar.
+        zero = np.zeros(hidden.shape[1], np.float32) if xp is np else None
+        for weights in self.layers[:-1]:
+            hidden = weights @ hidden
+            hidden = xp.relu_(hidden) if zero is None else np.maximum(hidden, zero, out=hidden)
+            hidden = dropout(hidden) if dropout else hidden
+        outputs = self.layers[-1][:count] @ hidden
+        outputs += self.offsets[:count]
+        return outputs
+
+
+def softmax(xp: Any, logits: Array) -> Array:
+    """Return the softmax over the last axis but one."""
+    # The floor keeps the result clear of subnormal numbers, which are slow.
+    powers = xp.exp((logits - xp.amax(logits, axis=-2, keepdims=True)).clip(-60, 0))
+    return powers / powers.sum(axis=-2, keepdims=True)
+
+
+def by_class(outputs: Array, rows: slice) -> Array:
+    """Return some outputs as (galaxy, quasar) x values x rows."""
+    return outputs[rows].reshape(2, -1, outputs.shape[-1])
+
+
+def mixture(xp: Any, outputs: Array) -> tuple[Array, Array, Array]:
+    """Return the logits, means and scales of each class's mixture of logistic distributions."""
+    log_scales = by_class(outputs, SCALES).clip(-9, 2)
+    logits = by_class(outputs, HEIGHTS) + PEAKINESS * log_scales
+    return logits, MEAN_UNIT * by_class(outputs, MEANS), xp.exp(log_scales) + NARROWEST
+
+
+def estimates(xp: Any, outputs: Array) -> Array:
+    """Return the redshift if it is a galaxy, and if it is a quasar."""
+    gates = softmax(xp, SHARPNESS * by_class(outputs, HEIGHTS))
+    return (MEAN_UNIT * (gates * by_class(outputs, MEANS)).sum(axis=1)).clip(0, 2.4)
+
+
+def intervals(xp: Any, outputs: Array, centres: Array) -> tuple[Array, Array]:
+    """Return each class's 16th and 84th percentiles, which lie about its estimate."""
+    reaches = xp.exp(by_class(outputs, INTERVALS).clip(-9, 1))
+    return centres - reaches[:, 0], centres + reaches[:, 1]

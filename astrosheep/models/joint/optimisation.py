@@ -1,0 +1,169 @@
+"""Fit a network's weights on torch, with early stopping, and calibrate it."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import torch
+
+from ..sample import Sample
+from . import network as net
+from .features import Array, Features
+from .losses import Targets, total_loss
+
+CHECKS = 30  # Times that the validation loss is measured.
+PATIENCE = 10  # Checks without gain, after which training stops.
+_STEPS_A_DRAW = 32
+
+# Given a number of rows, returns fresh inputs x rows and their targets.
+Draw = Callable[[int], tuple[np.ndarray, Targets]]
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """How long and how hard to train."""
+
+    steps: int
+    batch_rows: int
+    rate: float = 0.01
+    decay: float = 0.2
+    dropout: float = 0.0
+
+
+def new_network(
+    features: Features, sample: Sample, hidden: Sequence[int], rng: np.random.Generator
+) -> net.Network:
+    """Return random weights, with each mixture's components spread over its class's redshifts."""
+    sizes = [features.size, *hidden, net.SCALES.stop]
+    layers = [rng.normal(0, fan_in**-0.5, (size, fan_in)) for fan_in, size in pairwise(sizes)]
+    layers[-1] *= 0.05
+    offsets = np.zeros((net.SCALES.stop, 1))
+    offsets[net.SCALES] = offsets[net.INTERVALS] = -3
+    targets, levels = Targets.of(sample), (np.arange(net.COMPONENTS) + 0.5) / net.COMPONENTS
+    for means, z, weights in zip(
+        net.by_class(offsets, net.MEANS), targets.redshifts, targets.weights, strict=True
+    ):
+        means[:, 0] = np.quantile(z[weights > 0], levels) if weights.any() else levels
+    offsets[net.MEANS] /= net.MEAN_UNIT
+    return net.Network(features, [layer.astype("f4") for layer in layers], offsets.astype("f4"))
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Keep torch to one thread: steps this small gain nothing from more, and it stays repeatable."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with torch.enable_grad():
+            yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+class Trainer:
+    """Runs the optimisation on one device, for the first ``count`` of the network's outputs."""
+
+    def __init__(self, device: str, count: int, seed: int, bar: Any) -> None:
+        self._device, self._count, self._bar = device, count, bar
+        self._generator = torch.Generator(device).manual_seed(seed)
+
+    def fit(
+        self,
+        start: net.Network,
+        draw: Draw,
+        schedule: Schedule,
+        validation: tuple[np.ndarray, Targets] | None = None,
+    ) -> tuple[net.Network, list[float]]:
+        """Return the weights with the least validation loss, or else the last, and the losses."""
+        network = start.converted(self._tensor)
+        *hidden, last = (layer.requires_grad_() for layer in network.layers)
+        settings: dict[str, Any] = {"lr": schedule.rate, "weight_decay": schedule.decay}
+        optimisers = [
+            torch.optim.Muon(hidden, adjust_lr_fn="match_rms_adamw", **settings),
+            torch.optim.AdamW([last], fused=True, **settings),
+        ]
+        held_out = self._prepared(network, *validation) if validation else None
+        best, losses = start, [self._loss(network, *held_out)] if held_out else []
+        checks = set(np.linspace(0, schedule.steps, CHECKS + 1).astype(int)[1:].tolist())
+        for step, (features, targets) in enumerate(self._batches(network, draw, schedule), 1):
+            share = step / schedule.steps
+            dropout = self._dropout(schedule.dropout)
+            total_loss(network.outputs(torch, features, self._count, dropout), targets).backward()
+            torch.nn.utils.clip_grad_norm_(network.layers, 1.0)
+            for optimiser in optimisers:
+                optimiser.param_groups[0]["lr"] = schedule.rate * min(20 * share, 1.001 - share)
+                optimiser.step()
+                optimiser.zero_grad()
+            self._bar.update()
+            if held_out and step in checks:
+                losses.append(self._loss(network, *held_out))
+                if losses[-1] <= min(losses):
+                    best = network.converted(_array)
+                # The loss is noisy while the rate is high, so the first half always runs.
+                elif share > 0.5 and len(losses) - 1 - np.argmin(losses) >= PATIENCE:
+                    self._bar.update(schedule.steps - step)
+                    break
+        return (best if held_out else network.converted(_array)), losses
+
+    def calibrate(self, network: net.Network, values: np.ndarray, targets: Targets) -> net.Network:
+        """Fit a temperature, and shifts of the widths and outlier odds, to held-out rows."""
+        on_device = network.converted(self._tensor)
+        features, targets = self._prepared(on_device, values, targets)
+        outputs = on_device.outputs(torch, features, self._count)
+        # One knob for the temperature, then for each class's interval, outliers and mixture.
+        effects = np.zeros((net.SCALES.stop, 7), "f4")
+        for knob, rows in enumerate([net.INTERVALS, net.MISSES, net.SCALES]):
+            net.by_class(effects, rows)[[0, 1], :, [1 + 2 * knob, 2 + 2 * knob]] = 1
+        is_logit = self._tensor(np.arange(net.SCALES.stop)[:, None] < net.LOGITS.stop)
+        knobs, shifts = self._tensor(np.zeros((7, 1), "f4")).requires_grad_(), self._tensor(effects)
+        optimiser = torch.optim.Adam([knobs], 0.03)
+        for step in range(60):
+            gain, shift = (knobs[0] * is_logit).exp(), shifts @ knobs
+            loss = total_loss(outputs * gain[: self._count] + shift[: self._count], targets)
+            # A weak pull to no change, for when the held-out rows are few.
+            (loss + knobs.square().sum() / outputs.shape[1]).backward()
+            optimiser.param_groups[0]["lr"] = 0.03 * (1 - step / 60)
+            optimiser.step()
+            optimiser.zero_grad()
+        layers = [*network.layers[:-1], network.layers[-1] * _array(gain)]
+        return net.Network(network.features, layers, network.offsets * _array(gain) + _array(shift))
+
+    def _batches(
+        self, network: net.Network, draw: Draw, schedule: Schedule
+    ) -> Iterator[tuple[Array, Targets]]:
+        rows = schedule.batch_rows
+        for done in range(0, schedule.steps, _STEPS_A_DRAW):
+            count = min(_STEPS_A_DRAW, schedule.steps - done) * rows
+            features, targets = self._prepared(network, *draw(count))
+            for start in range(0, count, rows):
+                yield features[:, start : start + rows], targets(slice(start, start + rows))
+
+    def _prepared(
+        self, network: net.Network, values: np.ndarray, targets: Targets
+    ) -> tuple[Array, Targets]:
+        return network.features(torch, self._tensor(values)), Targets(*map(self._tensor, targets))
+
+    def _loss(self, network: net.Network, features: Array, targets: Targets) -> float:
+        with torch.no_grad():
+            loss = total_loss(network.outputs(torch, features, self._count), targets).item()
+        return loss if math.isfinite(loss) else math.inf
+
+    def _dropout(self, rate: float) -> Callable[[Array], Array] | None:
+        def drop(hidden: Array) -> Array:
+            # Eight stretches of a batch share one mask, which is much quicker to draw.
+            units, rows = hidden.shape
+            draws = torch.rand(units, 1, rows // 8, generator=self._generator, device=self._device)
+            return (hidden.view(units, 8, -1) * ((draws >= rate) / (1 - rate))).view(units, rows)
+
+        return drop if rate else None
+
+    def _tensor(self, array: np.ndarray) -> Array:
+        return torch.tensor(np.ascontiguousarray(array), device=self._device)
+
+
+def _array(tensor: Array) -> np.ndarray:
+    return tensor.detach().cpu().numpy().copy()
