@@ -14,8 +14,9 @@ import numpy as np
 from ..._runtime import thread_count
 from . import CHUNK_BYTES, Cells
 from .fields import Field
+from .text import characters
 
-_BLOCK_BYTES = 2**20
+_BLOCK_BYTES = 2**21
 _MOST_THREADS = 4
 
 
@@ -80,5 +81,5 @@ def with_gaps(values: np.ndarray, null: int | None = None) -> Cells:
     if values.dtype.kind in "fc":
         return values, np.isnan(values)
     if values.dtype.kind in "SU":
-        return values, values == values.dtype.type()
+        return values, characters(values)[..., 0] == 0
     return values, None if null is None else values == null

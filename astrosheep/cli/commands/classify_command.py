@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from ..options import add_model_options, model_options
+from ..model_options import add_model_options, model_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
