@@ -15,6 +15,7 @@ from .fetching import MAX_BYTES, fetch_table
 
 _SELECT = "table.select.rowList"
 _MAX_UNREAD = 32
+_SETTLING_SECONDS = 5
 
 
 class Connection(Client):
@@ -37,7 +38,7 @@ class Connection(Client):
     """
 
     def __init__(self, name: str = "Python", *, max_bytes: int = MAX_BYTES) -> None:
-        self._max_bytes = max_bytes
+        self._max_bytes, self._last_sent = max_bytes, -np.inf
         self._known: list[tuple[Table, dict[str, str]]] = []
         self._tables: queue.Queue[Any] = queue.Queue(_MAX_UNREAD)
         self._selections: queue.Queue[Any] = queue.Queue(_MAX_UNREAD)
@@ -76,6 +77,7 @@ class Connection(Client):
         reference = new_reference(name)
         self._known.append((table, {"table-id": reference["table-id"]}))
         self._send_table(table, reference, to, format, timeout)
+        self._last_sent = time.monotonic()
 
     def send_selection(
         self, table: Table, rows: ArrayLike, *, to: str | None = None, timeout: float = 300
@@ -97,7 +99,13 @@ class Connection(Client):
         if not reference:
             raise ValueError("Other programs do not know this table. Call send_table first.")
         parameters = {**reference, "row-list": list(map(str, _row_numbers(table, rows).tolist()))}
-        self._call(dict.fromkeys(self._recipients([_SELECT], to), (_SELECT, parameters)), timeout)
+        messages = dict.fromkeys(self._recipients([_SELECT], to), (_SELECT, parameters))
+        # TOPCAT acknowledges a table a moment before it can find it.
+        while time.monotonic() < self._last_sent + _SETTLING_SECONDS:
+            with contextlib.suppress(ConnectionError):
+                return self._call(messages, timeout)
+            time.sleep(0.2)
+        return self._call(messages, timeout)
 
     def receive_table(self, *, timeout: float | None = None) -> Table:
         """Return the next table that another program sends, or has sent.

@@ -137,3 +137,12 @@ def test_limits_on_what_is_fetched(site, tmp_path):
     (tmp_path / "linked.vot").write_text(f"{linked}</TABLE></RESOURCE></VOTABLE>")
     with pytest.raises(ValueError, match="another address"):
         fetch_table(f"{site}/linked.vot", "votable", 10**6)
+
+
+def test_a_selection_waits_for_a_table_that_is_still_loading(python, peer, table):
+    peer.take(VOTABLE, SELECT)
+    python.send_table(table)
+    peer.refusal = "No table with that table-id is loaded"
+    threading.Timer(0.3, setattr, [peer, "refusal", None]).start()
+    python.send_selection(table, [1])
+    assert peer.refusal is None

@@ -1,0 +1,123 @@
+"""Classify each partition of a Dask DataFrame or an LSDB catalogue, lazily."""
+
+import contextlib
+import functools
+import operator
+import pickle
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+from astropy.table import Table
+from dask import delayed
+from distributed import get_client
+
+from ..catalog.classes import class_probabilities
+from ..models.model import ModelLike
+from ..operations.classification import Classifier
+from ..operations.priors import EstimatedPrior, MixEstimator, PriorLike, as_mix, by_class
+from .partitions import (
+    as_collection,
+    empty_partition,
+    is_hats,
+    reduce_partitions,
+    to_array,
+    to_table,
+)
+
+
+def classify(
+    source: Any,
+    model: ModelLike = None,
+    *,
+    columns: Mapping[str, str] | None = None,
+    prior: PriorLike = None,
+    prefix: str = "",
+    overwrite: bool = False,
+    device: str = "cpu",
+    like: Table | None = None,
+) -> Any:
+    """Add the columns of `astrosheep.classify` to a partitioned catalogue.
+
+    Each task uses one thread, so Dask alone decides how many cores are busy.
+
+    Parameters
+    ----------
+    source : dask.dataframe.DataFrame, lsdb.Catalog or path
+        The photometry, or a HATS folder that holds it.
+    model, columns, prior, prefix, overwrite
+        As for `astrosheep.classify`. Only ``prior="estimate"`` computes anything now.
+    device : {"cpu", "cuda"}, optional
+        Where the workers run the model.
+    like : `~astropy.table.Table`, optional
+        Some rows of the catalogue. Frames have no units or metadata, so those of this table
+        apply: magnitude systems, flux units and any record of dereddening.
+
+    Returns
+    -------
+    dask.dataframe.DataFrame or lsdb.Catalog
+        With the same index and partitions, and nulls where a table would have masks.
+    """
+    collection = as_collection(source)
+    empty = empty_partition(collection)
+    estimate = isinstance(prior, str) and prior == "estimate"
+    classifier = Classifier(
+        _described(to_table(empty), like),
+        model,
+        columns=columns,
+        prior=None if estimate else prior,
+        prefix=prefix,
+        overwrite=overwrite,
+        device=device,
+        threads=1,
+    )
+    if estimate:
+        shared = _on_workers(classifier, collection)
+        names = classifier.reader.columns
+        counted = reduce_partitions(collection, names, _class_mix, _add_up, shared)
+        classifier.prior = EstimatedPrior(by_class(counted.fit(as_mix(classifier.model.prior))))
+    meta = _classify_partition(empty, classifier)
+    options = {} if is_hats(collection) else {"enforce_metadata": False}
+    shared = _on_workers(classifier, collection)
+    return collection.map_partitions(_classify_partition, shared, meta=meta, **options)
+
+
+def _described(table: Table, like: Table | None) -> Table:
+    """Give a table the units and metadata of another."""
+    if like is not None:
+        table.meta = like.meta
+        for name in set(table.colnames) & set(like.colnames):
+            table[name].unit, table[name].meta = like[name].info.unit, like[name].info.meta
+    return table
+
+
+def _on_workers(classifier: Classifier, collection: Any) -> Any:
+    """Return a classifier as one task that all partitions depend on.
+
+    A worker then fetches it once, and, unlike scattered data, it outlives a dead worker.
+    """
+    if not is_hats(collection):
+        return delayed(pickle.loads, pure=True)(pickle.dumps(classifier))
+    with contextlib.suppress(ValueError):  # LSDB resolves futures only, which need a client.
+        return get_client().submit(pickle.loads, pickle.dumps(classifier))
+    return classifier
+
+
+def _classify_partition(frame: pd.DataFrame, classifier: Classifier) -> pd.DataFrame:
+    result = classifier(to_table(frame, classifier.reader.columns))
+    names = [classifier.prefix + name for name in classifier.specs]
+    replaced = [old for old in frame.columns if str(old).lower() in map(str.lower, names)]
+    arrow = any(isinstance(dtype, pd.ArrowDtype) for dtype in frame.dtypes)
+    frame = frame.drop(columns=replaced).assign(**{n: to_array(result[n], arrow) for n in names})
+    frame.attrs = {**frame.attrs, **result.meta}
+    return frame
+
+
+def _class_mix(frame: pd.DataFrame, classifier: Classifier) -> MixEstimator:
+    estimator = MixEstimator()
+    estimator.add(class_probabilities(classifier(to_table(frame)), classifier.prefix))
+    return estimator
+
+
+def _add_up(estimators: list[MixEstimator]) -> MixEstimator:
+    return functools.reduce(operator.iadd, estimators, MixEstimator())

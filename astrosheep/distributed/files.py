@@ -1,0 +1,87 @@
+"""Share many files among the workers of a Dask cluster."""
+
+import contextlib
+import pickle
+from collections.abc import Iterable
+from typing import Any
+
+from distributed import Client, KilledWorker, as_completed
+from distributed.client import FutureCancelledError
+
+from .._runtime import progress_bar
+from ..catalog.atomic import PathLike
+from ..models.model import Model, ModelLike, as_model
+from ..operations.streaming import Batch, FileJob, plan_files
+from ..operations.summary import Summary
+
+_CONNECT_SECONDS = 10
+
+
+def classify_files(
+    sources: Iterable[PathLike],
+    folder: PathLike,
+    model: ModelLike = None,
+    *,
+    scheduler: str | Client,
+    threads: int | None = None,
+    progress: bool = True,
+    **options: Any,
+) -> Batch:
+    """Do `astrosheep.classify_files` on a cluster, with a task for each file.
+
+    Parameters
+    ----------
+    sources, folder, model, progress, **options
+        As for `astrosheep.classify_files`. The workers must see the sources and the folder
+        under the same paths as this process does. They are sent the model.
+    scheduler : str or distributed.Client
+        The address of a running scheduler, such as ``"tcp://127.0.0.1:8786"``, or a client.
+    threads : int, optional
+        For each file. The default is 1, since Dask gives every core a file.
+
+    Returns
+    -------
+    `~astrosheep.operations.streaming.Batch`
+        The outputs ``written`` and ``skipped``, and the ``summary`` of those written.
+    """
+    loaded = as_model(model)
+    with _connected(scheduler) as client:
+        jobs, batch = plan_files(
+            sources, folder, loaded, threads=threads, progress=progress, **options
+        )
+        # As a task and not as scattered data, the model outlives any worker that holds it.
+        shared = client.submit(pickle.loads, pickle.dumps(loaded))
+        running = {client.submit(_run, job, shared, threads or 1, pure=False): job for job in jobs}
+        try:
+            with progress_bar("Classifying", len(jobs), "files", show=progress) as bar:
+                for future in as_completed(running):
+                    job = running.pop(future)
+                    try:
+                        batch.add(job, future.result())
+                    except (KilledWorker, FutureCancelledError) as error:
+                        raise ConnectionError(
+                            f"The cluster stopped, or its workers kept dying, on {job.source}. "
+                            "See their logs, then run again: finished files are skipped."
+                        ) from error
+                    bar.update()
+        finally:
+            client.cancel(list(running))
+    batch.written.sort()
+    return batch
+
+
+def _connected(scheduler: str | Client) -> contextlib.AbstractContextManager[Client]:
+    """Return a client that closes after use, unless it is the caller's."""
+    if isinstance(scheduler, Client):
+        return contextlib.nullcontext(scheduler)
+    try:
+        return Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ConnectionError(
+            f"No Dask scheduler answers at {scheduler}. Start one with 'dask scheduler', "
+            "and give the address that it prints."
+        ) from error
+
+
+def _run(job: FileJob, model: Model, threads: int) -> Summary:
+    return job.run(model, threads=threads)
