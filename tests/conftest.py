@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+import astrosheep
+
 settings.register_profile(
     "seeded",
     derandomize=True,
@@ -21,3 +23,15 @@ def shared():
     if "ASTROSHEEP_DATA" not in os.environ:
         pytest.skip("ASTROSHEEP_DATA is not set")
     return Path(os.environ["ASTROSHEEP_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def real(shared):
+    """Read one of the real labelled tables by name."""
+    return lambda name: astrosheep.read(shared / "data" / f"{name}.fits")
+
+
+@pytest.fixture
+def sdss():
+    """A small simulated SDSS + 2MASS + WISE table that a test may change."""
+    return astrosheep.simulate(200, seed=11)

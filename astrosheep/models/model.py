@@ -131,6 +131,8 @@ class Model:
             inputs, manifest["settings"], manifest["reports"], parts
         )
         prior = {name: float(manifest["prior"][name]) for name in CLASSES}
+        if not min(prior.values()) >= 0 or not np.isclose(sum(prior.values()), 1):
+            raise ValueError("its class shares do not add up to 1")
         ranges = SafeRanges(inputs, magnitudes, colours)
         model = cls(inputs, prior, ranges, estimator, manifest["training"])
         vars(model)["_members"] = members  # The checksum stays that of the file.

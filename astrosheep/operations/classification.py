@@ -132,12 +132,9 @@ class Classifier:
         values = self.predict(table)
         unusable = np.flatnonzero(values["warning_flag"] == WarningFlag.TOO_LITTLE_PHOTOMETRY)
         columns = [
-            masked_where(
-                spec,
-                self.prefix + name,
-                values[name],
-                unusable[:0] if name == "warning_flag" else unusable,
-            )
+            spec.column(self.prefix + name, values[name])
+            if name == "warning_flag"
+            else masked_where(spec, self.prefix + name, values[name], unusable)
             for name, spec in self.specs.items()
         ]
         return with_columns(table, columns, self.meta, overwrite=self.overwrite)

@@ -12,7 +12,7 @@ from ..catalog.columns import ColumnSpec, list_names
 
 _PROBABILITY = "stat.probability;src.class"
 CLASS_COLUMNS = {
-    "class_pred": ColumnSpec("Predicted class: GALAXY, QSO or STAR", "src.class", "s", "U6"),
+    "class_pred": ColumnSpec("Predicted class: GALAXY, QSO or STAR", "src.class", "6s", "U6"),
     **{
         column: ColumnSpec(f"Probability of class {name}", _PROBABILITY)
         for name, column in zip(CLASSES, PROBABILITY_COLUMNS, strict=True)
@@ -73,7 +73,9 @@ def with_columns(
 
 
 def masked_where(spec: ColumnSpec, name: str, values: np.ndarray, rows: np.ndarray) -> Column:
-    """Return a column with some rows, given by number, masked over a NaN or a blank."""
+    """Return a column that is masked at any NaN, and in some rows given by number."""
+    if values.dtype.kind == "f" and values.ndim == 1 and np.isnan(values.min(initial=0)):
+        rows = np.append(rows, np.flatnonzero(np.isnan(values)))
     if not len(rows):
         return spec.column(name, values)
     mask = np.zeros(values.shape, bool)

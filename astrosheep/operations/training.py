@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Mapping, Sequence
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -88,6 +89,9 @@ def train(
         If the table has no usable columns, unknown labels or only one class.
     """
     tables = list(as_chunks(table))
+    if not isinstance(seed, Integral) or not 0 <= seed < 2**32:
+        raise ValueError(f"seed must be a whole number from 0 to 2**32 - 1, not {seed!r}.")
+    seed = int(seed)
     estimator_type = estimator_class(method)
     base = None if start is None else as_model(None if start == "shipped" else start)
     if base:
@@ -111,7 +115,7 @@ def train(
 
     device = choose_device(device, gpu_pays=len(sample) >= GPU_ROWS)
     estimator = estimator_type.fit(sample, seed=seed, device=device, progress=progress, **options)
-    record = {"version": __version__, "seed": int(seed), "device": device, "rows": counts}
+    record = {"version": __version__, "seed": seed, "device": device, "rows": counts}
     if base:
         ranges = ranges.joined(base.ranges, sample.values)
         record["start"] = base.checksum

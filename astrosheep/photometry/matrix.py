@@ -10,7 +10,7 @@ from ..catalog.columns import get_column, list_names, numbers_and_mask
 from .extinction import Dust, Terms, is_corrected, total_extinction
 from .inputs import Input
 from .presets import preset_of
-from .recognition import Names, holds_redshifts, match_inputs
+from .recognition import Names, match_inputs
 from .units import Conversion, asinh_magnitude, conversion
 from .validity import has_error, measured
 
@@ -87,12 +87,8 @@ class MatrixReader:
             return
         wanted = optical or self.inputs
         survey = f"{wanted[0].survey} photometry" if wanted[0].survey else "the columns"
-        z = Names(table).find(["z"])
-        note = (
-            f" Column {z!r} holds redshifts, not magnitudes."
-            if z and table[z].dtype.kind == "f" and holds_redshifts(table, z)
-            else ""
-        )
+        z = Names(table).redshift
+        note = f" Column {z!r} holds redshifts, not magnitudes." if z else ""
         raise ValueError(
             f"The model needs {survey} ({list_names([item.name for item in wanted], 10)}), "
             f"but the table has {list_names(table.colnames, 60)}.{note} If those bands are there "

@@ -17,12 +17,17 @@ MAX_INPUTS = 500
 
 
 class Names:
-    """A table's column names, ready for many look-ups."""
+    """A table's column names, ready for many look-ups, without a ``z`` that is the redshift."""
 
     def __init__(self, table: Table) -> None:
         self._by_lower_case: dict[str, list[str]] = {}
+        self.redshift: str | None = None
         for name in table.colnames:
-            self._by_lower_case.setdefault(name.strip().lower(), []).append(name)
+            key = name.strip().lower()
+            if key == "z" and table[name].dtype.kind == "f" and holds_redshifts(table, name):
+                self.redshift = name
+            else:
+                self._by_lower_case.setdefault(key, []).append(name)
 
     def find(self, patterns: Iterable[str], band: str = "") -> str | None:
         """Return the column that the first matching pattern names for a band."""
@@ -46,17 +51,13 @@ def holds_redshifts(table: Table, name: str) -> bool:
     return len(values) > 0 and -0.1 < np.median(values) < REDSHIFT_CEILING
 
 
-def family_columns(table: Table, names: Names, preset: Preset) -> dict[str, str]:
+def family_columns(names: Names, preset: Preset) -> dict[str, str]:
     """Return the column of each band of a preset that the table has."""
     own = {band: names.find(preset.corrected + preset.names, band) for band in preset.filters}
     found = {band: column for band, column in own.items() if column}
     for pattern in preset.shared:
         shared = {band: names.find([pattern], band) or "" for band in preset.filters}
-        if (
-            all(shared.values())
-            and not any(names.find([pattern], band) for band in preset.rivals)
-            and not (shared.get("z", "").lower() == "z" and holds_redshifts(table, shared["z"]))
-        ):
+        if all(shared.values()) and not any(names.find([pattern], b) for b in preset.rivals):
             return shared | found
     return found
 
@@ -67,7 +68,7 @@ def preset_inputs(table: Table) -> list[Input]:
     return [
         replace(preset.input(band), column=column)
         for preset in PRESETS
-        for band, column in family_columns(table, names, preset).items()
+        for band, column in family_columns(names, preset).items()
     ]
 
 
@@ -131,12 +132,12 @@ def match_inputs(
     names = Names(table)
     presets = [preset_of(item) for item in inputs]
     families = {id(preset): preset for preset in presets if preset}
-    found = {key: family_columns(table, names, preset) for key, preset in families.items()}
+    found = {key: family_columns(names, preset) for key, preset in families.items()}
     for key, preset in families.items():
         for other in PRESETS:
             stands_in = other.survey == preset.survey and other.family in preset.stand_ins
             if stands_in and not found[key] and id(other) not in families:
-                found[key] = family_columns(table, names, other)
+                found[key] = family_columns(names, other)
 
     matched = {}
     for row, (item, family) in enumerate(zip(inputs, presets, strict=True)):
@@ -148,9 +149,9 @@ def match_inputs(
 
 
 def _as_in_training(table: Table, names: Names, item: Input) -> str | None:
-    column = names.find([item.column]) if item.column else None
-    is_z_band = column is not None and column.lower() == "z" and item.kind == "magnitude"
-    return None if column and is_z_band and holds_redshifts(table, column) else column
+    if item.kind == "extra":
+        return find_name(table.colnames, item.column)
+    return names.find([item.column])
 
 
 def _named_by_user(
@@ -182,7 +183,7 @@ def find_redshift(table: Table, name: str | None = "redshift") -> str | None:
         return None
     if name == "redshift":
         found = [n for usual in REDSHIFT_NAMES for n in table.colnames if n.lower() == usual]
-        return next((n for n in found if n.lower() != "z" or holds_redshifts(table, n)), None)
+        return next((n for n in found if n.lower() != "z" or n == Names(table).redshift), None)
     column = get_column(table, name).info.name
     if len(measured_values(table, column)) and not holds_redshifts(table, column):
         raise ValueError(

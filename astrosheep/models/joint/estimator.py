@@ -23,7 +23,7 @@ class JointEstimator(Estimator):
     """One network for p(class) and p(z | class). It trains on torch and predicts on NumPy."""
 
     method = "joint"
-    block_rows = 4096
+    block_rows = 16_384
 
     def __init__(
         self, network: Network, settings: dict[str, Any], reports: dict[str, Report]

@@ -54,7 +54,7 @@ def new_network(
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """Keep torch to one thread: steps this small gain nothing from more, and it stays repeatable."""
+    """Keep torch to one thread: small steps gain nothing from more, and it is repeatable."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:

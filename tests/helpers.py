@@ -1,0 +1,38 @@
+"""Comparisons that several test modules make."""
+
+import numpy as np
+from astropy.table import Table
+
+from astrosheep.catalog.columns import as_floats
+from astrosheep.photometry import MatrixReader, choose_inputs
+
+
+def assert_same_results(left, right, names=None, atol=2e-4):
+    """Check two classified tables' new columns, masks included, to float32 rounding."""
+    assert len(left) == len(right)
+    for name in names or left.colnames[left.colnames.index("class_pred") :]:
+        masks = [np.ma.getmaskarray(table[name]) for table in (left, right)]
+        np.testing.assert_array_equal(*masks, err_msg=name)
+        if left[name].dtype.kind == "f":
+            values = as_floats(left[name]), as_floats(right[name])
+            np.testing.assert_allclose(*values, atol=atol, rtol=atol, err_msg=name)
+        else:
+            assert left[name].tolist() == right[name].tolist(), name
+
+
+def score(scores, metric, subset="all"):
+    """Pick one value from the result of evaluate."""
+    return scores["value"][(scores["metric"] == metric) & (scores["subset"] == subset)].item()
+
+
+def matrix(table, like=None, columns=None):
+    """What a model trained on ``like`` would read from a table, by input name."""
+    table = Table(table)
+    inputs = choose_inputs(table if like is None else Table(like))
+    values = MatrixReader(table, inputs, columns).read(table)
+    return {item.name: row for item, row in zip(inputs, values, strict=True)}
+
+
+def bands(pattern, letters, value=20.0):
+    """Columns of one source, named by a pattern."""
+    return {pattern.format(letter): [value + 0.1 * n] for n, letter in enumerate(letters)}

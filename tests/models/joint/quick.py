@@ -1,0 +1,1 @@
+OPTIONS = {"epochs": 60, "hidden": (32, 32)}

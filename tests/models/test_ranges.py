@@ -1,0 +1,28 @@
+import numpy as np
+import pytest
+
+from astrosheep.models.ranges import SafeRanges
+from astrosheep.photometry import PRESETS
+
+INPUTS = tuple(PRESETS[0].input(band) for band in "gr")
+
+
+def sources(count, brightest, faintest):
+    rng = np.random.default_rng(0)
+    r = rng.uniform(brightest, faintest, count)
+    return np.array([r + rng.uniform(0, 2, count), r], "f4")
+
+
+def test_a_few_bad_rows_do_not_stretch_a_colour_range():
+    values = sources(10_000, 15, 21)
+    values[0, :4] += [12, -10, 9, -8]
+    flags = SafeRanges.fit(INPUTS, values).flags(np.array([[19, 24, 13], [18, 18, 18]], "f4"))
+    assert flags.tolist() == [0, 2, 2]
+
+
+def test_the_safe_range_ends_where_the_catalogue_outnumbers_training_a_thousandfold():
+    catalogue = np.hstack([sources(1000, 15, 21), sources(1_000_000, 20, 21)])
+    ranges = SafeRanges.fit(INPUTS, sources(2000, 15, 21), catalogue)
+    assert ranges.reference == ("modelMag_r", 15, 20)
+    with pytest.raises(ValueError, match="no magnitude is safe"):
+        SafeRanges.fit(INPUTS, sources(100, 20, 21), catalogue)
