@@ -1,0 +1,95 @@
+"""Time ``astrosheep classify`` from file to file, and measure its peak memory.
+
+python -m benchmarks.streaming [--rows N ...] [--formats FORMAT ...] [--peer] [--folder FOLDER]
+
+Each run is a new process. Inputs and the peer's fit are kept in FOLDER and used again.
+"""
+
+import argparse
+import os
+import pickle
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from astropy.table import Table
+
+from astrosheep.catalog import write_chunks
+
+from .files import catalogue
+from .timing import data_folder, timed
+
+PEER = """
+import pickle, sys
+from astropy.table import Table
+with open(sys.argv[1], "rb") as fit:
+    pickle.load(fit)(Table.read(sys.argv[2])).write(sys.argv[3])
+"""
+# Linux counts a parent's memory in its child's peak, so a small process starts each run.
+LAUNCHER = """
+import resource, subprocess, sys
+subprocess.run([sys.executable, *sys.argv[1:]], check=True, stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024 / 1e6)
+"""
+
+
+def source(folder, rows, suffix):
+    path = folder / f"{rows}.{suffix}"
+    if not path.exists():
+        part = catalogue(min(rows, 500_000))
+        write_chunks((part[: rows - start] for start in range(0, rows, len(part))), path)
+    return path
+
+
+def peer_fit(folder):
+    path = folder / "catboost.pkl"
+    if not path.exists():
+        from .peers import CatBoostScript
+
+        script = CatBoostScript(Table.read(data_folder() / "sdss_wise_train.fits"))
+        path.write_bytes(pickle.dumps(script))
+    return path
+
+
+def run(label, *arguments):
+    """Run Python with an output file as its last argument, and return the seconds."""
+    command = [sys.executable, "-c", LAUNCHER, *map(str, arguments)]
+    megabytes, seconds = timed(lambda: float(subprocess.check_output(command)))
+    arguments[-1].unlink()
+    print(f"{label}: {seconds:.2f} s, {megabytes:.0f} MB", flush=True)
+    return seconds
+
+
+def measure(path, fit):
+    output = path.with_stem("output")
+    output.unlink(missing_ok=True)
+    os.sync()
+    ours = run(f"{path.name} astrosheep", "-m", "astrosheep", "classify", path, output)
+    if fit:
+        _, copy = timed(lambda: shutil.copyfile(path, output))
+        output.unlink()
+        print(f"{path.name} copy: {copy:.2f} s; astrosheep takes {ours / copy:.1f} times as long")
+        theirs = run(f"{path.name} CatBoost script", "-c", PEER, fit, path, output)
+        print(f"{path.name}: {theirs / ours:.2f}x", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, nargs="+", default=[10_000_000])
+    parser.add_argument("--formats", nargs="+", default=["fits"])
+    parser.add_argument("--peer", action="store_true", help="time the script and a copy too")
+    parser.add_argument("--folder", type=Path)
+    parser.add_argument("--prepare", action="store_true", help="only fill the folder")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = arguments.folder or Path(scratch)
+        fit = peer_fit(folder) if arguments.peer else None
+        paths = [source(folder, n, suffix) for suffix in arguments.formats for n in arguments.rows]
+        for path in [] if arguments.prepare else paths:
+            measure(path, fit)
+
+
+if __name__ == "__main__":
+    main()
