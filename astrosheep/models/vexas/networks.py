@@ -118,7 +118,7 @@ def fit_imputer(
         def has_settled(validation_loss: float) -> bool:
             tick()
             plateau.step(validation_loss)
-            return plateau.get_last_lr()[0] < 1e-5
+            return float(plateau.get_last_lr()[0]) < 1e-5
 
         _descend(network, optimiser, loss, lambda: puzzles(kept), validation, epochs, has_settled)
     return _scored(replace(imputer, layers=export(network)), values[:, held_out[:100_000]])

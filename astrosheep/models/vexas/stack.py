@@ -11,7 +11,10 @@ from .committee import Opinions
 from .members import MEMBERS
 
 # With fewer rows the penalty shrinks in proportion, or it would leave no weight at all.
-FULL_PENALTY_ROWS = 100
+FULL_PENALTY_ROWS = 20
+# Fewer rows cannot pick among the members, so their mean is offered too, at a lower penalty.
+ROWS_TO_CHOOSE = 500
+MEAN_DISCOUNT = 4
 SUREST = 0.999  # No member is believed beyond this.
 
 
@@ -35,8 +38,15 @@ class Stack:
         """Fit to the members' answers for rows on which they did not train."""
         from sklearn.linear_model import LogisticRegression
 
-        table = log_odds(np.concatenate(list(opinions.values()))).T
-        places = np.array(list(opinions)) - 1
+        # Each input of the regression is a blend of members: one alone, or the mean of several.
+        blends = np.eye(len(MEMBERS))[np.array(list(opinions)) - 1]
+        if len(sample) < ROWS_TO_CHOOSE:
+            three_way = [MEMBERS[number].singled is None for number in opinions]
+            blends = np.vstack([blends, MEAN_DISCOUNT * blends[three_way].mean(axis=0)])
+        odds = np.zeros((len(MEMBERS), len(CLASSES), len(sample)))
+        for number, opinion in opinions.items():
+            odds[number - 1] = log_odds(opinion)
+        table = np.tensordot(blends, odds, 1).reshape(-1, len(sample)).T
         weights = np.zeros((len(MEMBERS), len(CLASSES), len(CLASSES)))
         intercepts = np.full(len(CLASSES), -np.inf)
         for code in np.unique(sample.classes):
@@ -48,7 +58,7 @@ class Stack:
                 max_iter=1000,
                 random_state=seed,
             ).fit(table, sample.classes == code, sample.weights)
-            weights[places, code] = regression.coef_.reshape(-1, len(CLASSES))
+            weights[:, code] = blends.T @ regression.coef_.reshape(-1, len(CLASSES))
             intercepts[code] = regression.intercept_[0]
         return cls(weights, intercepts)
 

@@ -154,4 +154,4 @@ def _optical_surveys(table: Table) -> list[str]:
 
 def _error_column(table: Table, item: Input) -> str | None:
     preset = preset_of(item)
-    return preset and Names(table).find(preset.uncertainties, item.band)
+    return Names(table).find(preset.uncertainties, item.band) if preset else None

@@ -183,7 +183,7 @@ def test_two_rows_of_each_class_and_a_ready_imputer(model, table):
     tiny = train(table[np.concatenate(rows)], imputer=imputer)
     assert tiny.estimator.committee.imputer is imputer
     assert tiny.settings["scored_on"] == "validation"
-    assert accuracy(astrosheep.classify(table, tiny)) > 0.4
+    assert accuracy(astrosheep.classify(table, tiny)) > 0.6
     with pytest.raises(ValueError, match="The imputer reads"):
         train(astrosheep.simulate(50), imputer=imputer)
 
