@@ -2,7 +2,7 @@
 
 import argparse
 
-from .train_command import _option
+from ..options import add_training_options, training_options
 
 _TITLES = {
     "concept": "Proof of concept (section 4)",
@@ -19,20 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--sdss-photoz", metavar="COLUMN", help="SDSS's own photo-z (default: photoz, if there)")
     add("--output", metavar="FILE", help="also write the figures as a table")
     add("--overwrite", action="store_true", help="replace the output if it exists")
-    add("--label", default="class", metavar="COLUMN", help="the classes (default: class)")
-    add("--redshift", default="redshift", metavar="COLUMN", help="the spectroscopic redshifts")
-    for kind in ("magnitudes", "fluxes", "extra"):
-        add(f"--{kind}", nargs="+", metavar="COLUMN", help="as in train")
-    add("--seed", type=int, default=0, help="for the splits and the models (default: 0)")
-    add("--device", default="auto", help="auto (the default), cpu or cuda")
-    add(
-        "--option",
-        action="append",
-        default=[],
-        type=_option,
-        metavar="NAME=VALUE",
-        help="an option of the sheep method, such as trials=20; may be repeated",
-    )
+    add_training_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -54,10 +41,9 @@ def run(arguments: argparse.Namespace) -> None:
             raise ValueError(f"The figures would replace the catalogue {output}.")
         check_writable(output, overwrite=arguments.overwrite)
     table = read(arguments.source)
-    common = {name: getattr(arguments, name) for name in ("label", "redshift", "seed")}
-    for kind in ("magnitudes", "fluxes", "extra"):
-        common[kind] = [n for names in getattr(arguments, kind) or () for n in names.split(",")]
-    options = common | {"device": arguments.device} | dict(arguments.option)
+    options = training_options(arguments)
+    columns = ("label", "redshift", "magnitudes", "fluxes", "extra")
+    common = {name: options[name] for name in (*columns, "seed")}
     photoz = find_sdss_photoz(table, arguments.sdss_photoz)
     experiments = {
         "concept": lambda: sheep.proof_of_concept(table, **common),

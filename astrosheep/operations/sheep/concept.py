@@ -21,7 +21,7 @@ def proof_of_concept(
     table: Table,
     *,
     label: str = "class",
-    redshift: str = "redshift",
+    redshift: str | None = "redshift",
     magnitudes: Sequence[str] | None = None,
     fluxes: Sequence[str] | None = None,
     extra: Sequence[str] | None = None,

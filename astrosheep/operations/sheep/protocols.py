@@ -25,7 +25,7 @@ def redshift_protocol(
     table: Table,
     *,
     label: str = "class",
-    redshift: str = "redshift",
+    redshift: str | None = "redshift",
     sdss_photoz: str | None = None,
     seed: int = 0,
     **options: Any,
