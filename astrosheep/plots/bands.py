@@ -1,5 +1,6 @@
 """The bands that a classified table has, as clean magnitudes."""
 
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -57,9 +58,9 @@ class Bands:
         self.reference = self.main[reference_row([band.input for band in self.main]) or 0]
         self.safe_range = None
         for name, limits in _recorded(table, "AS_SAFE", prefix).items():
-            if name in [item.name for item in inputs]:
-                low, _, high = limits.partition(":")
-                self.reference, self.safe_range = self[name], (float(low), float(high))
+            numbers = re.fullmatch(r"(-?\d+\.?\d*):(-?\d+\.?\d*)", limits)
+            if numbers and name in [item.name for item in inputs]:
+                self.reference, self.safe_range = self[name], (float(numbers[1]), float(numbers[2]))
 
     def __getitem__(self, name: str) -> Band:
         """Return a band by its own name, such as "r" or "W1", or by that of its column."""

@@ -26,7 +26,7 @@ _PROVENANCE = {
     "AS_MODEL": "Model checksum",
     "AS_PRIOR": "Class prior",
     "AS_PFROM": "Source of the prior",
-    "AS_BANDS": "Inputs, and their columns",
+    "AS_BANDS": "Inputs",
     "AS_OMIT": "Columns left out",
     "AS_DUST": "Extinction taken from",
     "AS_DERED": "Corrected for extinction",
@@ -85,11 +85,19 @@ def provenance(table: Table, prefix: str) -> tuple[dict[str, str], dict[str, str
         # What classify records takes the prefix; what came with the table has none.
         of_table = key in ("AS_SIMUL", "AS_DERED", "AS_TRUNC") or key.startswith("AS_Q")
         if found := keys.get(key if of_table else meta_key(key, prefix)):
-            own[title] = _cut(rest.pop(found).replace(",", ", ").replace(",  ", ", "))
+            own[title] = _readable(_cut(rest.pop(found)))
     others = {_cut(key): _cut(value) for key, value in list(rest.items())[:MOST_ENTRIES]}
     if len(rest) > MOST_ENTRIES:
         others["…"] = f"and {len(rest) - MOST_ENTRIES:,} more"
     return own, others
+
+
+def _readable(text: str) -> str:
+    """Return "a=a,b=c" as "a, b=c"."""
+    entries = [entry.strip().partition("=") for entry in text.split(",")]
+    return ", ".join(
+        name if name == value else name + sign + value for name, sign, value in entries
+    )
 
 
 def _cut(text: str) -> str:

@@ -15,7 +15,7 @@ from .diagram import Diagram, plot
 from .rows import Layout, Rows
 from .style import COLOUR, LEGEND, LITERAL, PLURAL, short
 
-ENCLOSED = (0.95, 0.8, 0.5)
+ENCLOSED = (0.9, 0.75, 0.5)
 _FEWEST_FOR_CONTOURS = 50
 
 Quantity = Sequence[Band]  # One band for a magnitude, or two for a colour.
@@ -31,7 +31,7 @@ def colour_colour(
     prefix: str = "",
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw the contours that hold 50, 80 and 95% of each class, in two colours.
+    """Draw the contours that hold 50, 75 and 90% of each class, in two colours.
 
     Parameters
     ----------
@@ -72,7 +72,7 @@ def colour_magnitude(
     prefix: str = "",
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw the contours that hold 50, 80 and 95% of each class, in a colour and a magnitude.
+    """Draw the contours that hold 50, 75 and 90% of each class, in a colour and a magnitude.
 
     Parameters
     ----------
@@ -118,7 +118,7 @@ class Contours(Diagram):
 
     def draw(self, ax: Axes) -> None:
         """Draw contours, or points for a class with too few rows."""
-        spans = [widened(self.histogram.span(dimension, 0.01), 0.2) for dimension in (0, 1)]
+        spans = [widened(self.histogram.span(dimension, 0.02), 0.2) for dimension in (0, 1)]
         x_edges, y_edges, counts = self.histogram.window(spans, 150)
         x, y, totals = centres(x_edges), centres(y_edges), self.histogram.totals
         handles = []
@@ -128,11 +128,7 @@ class Contours(Diagram):
                 columns, lines = np.nonzero(layer)
                 ax.plot(x[columns], y[lines], ".", color=colour, markersize=4)
             else:
-                density = smoothed(layer).T
-                levels = enclosing_levels(density, totals[code])
-                fills = [to_rgba(colour, alpha) for alpha in (0.08, 0.22, 0.45)][-len(levels) :]
-                ax.contourf(x, y, density, [*levels, 2 * density.max()], colors=fills)
-                ax.contour(x, y, density, levels, colors=colour, linewidths=0.9)
+                _draw_contours(ax, x, y, layer, totals[code], colour)
             name = f"{PLURAL[code]} ({totals[code]:,})"
             handles.append(Patch(facecolor=to_rgba(colour, 0.45), edgecolor=colour, label=name))
         names = [" \N{MINUS SIGN} ".join(short(b.label, 20) for b in q) for q in self._quantities]
@@ -142,22 +138,41 @@ class Contours(Diagram):
         ax.legend(handles=handles, title=self._selection, **LEGEND)
 
 
+def _draw_contours(
+    ax: Axes, x: np.ndarray, y: np.ndarray, counts: np.ndarray, total: int, colour: str
+) -> None:
+    density = smoothed(counts)
+    levels = enclosing_levels(density, counts, total)
+    fills = [to_rgba(colour, alpha) for alpha in (0.08, 0.22, 0.45)][-len(levels) :]
+    filled = ax.contourf(x, y, density.T, [*levels, 2 * density.max()], colors=fills)
+    # Unlike a contour set, a line is something that the legend keeps clear of.
+    outlines = [np.vstack([ring, [np.nan] * 2]) for rings in filled.allsegs for ring in rings]
+    ax.plot(*np.vstack(outlines).T, color=colour, linewidth=0.8)
+
+
 def smoothed(counts: np.ndarray) -> np.ndarray:
-    """Return a grid of counts smoothed by Scott's rule, with widths that outliers do not sway."""
-    from scipy.ndimage import gaussian_filter
+    """Return a grid of counts smoothed by Scott's rule, along a locus more than across it."""
+    cells = np.nonzero(counts)
+    weights = counts[cells]
+    quartiles = np.array(
+        [np.quantile(axis, [0.25, 0.75], weights=weights, method="inverted_cdf") for axis in cells]
+    )
+    widths = np.diff(quartiles)[:, 0] / 1.349 * weights.sum() ** (-1 / 6)  # Outliers sway none.
+    moments = np.cov(cells, aweights=weights, ddof=0) + np.eye(2)
+    slant = moments[0, 1] / np.sqrt(moments.diagonal().prod())
+    shape = 2 * counts.shape[0], 2 * counts.shape[1]  # Padded, so that nothing wraps round.
+    u, v = 2 * np.pi * np.fft.fftfreq(shape[0])[:, None], 2 * np.pi * np.fft.rfftfreq(shape[1])
+    a, b = widths[0] * u, widths[1] * v
+    kernel = np.exp(-(a**2 + 2 * slant * a * b + b**2 + u**2 + v**2) / 2)  # At least a cell wide.
+    return np.fft.irfft2(np.fft.rfft2(counts, shape) * kernel)[: counts.shape[0], : counts.shape[1]]
 
-    total, widths = counts.sum(), []
-    for profile in counts.sum(axis=1), counts.sum(axis=0):
-        lower, upper = np.searchsorted(profile.cumsum(), [0.25 * total, 0.75 * total])
-        widths.append(max(0.8 * (upper - lower) / 1.349 * total ** (-1 / 6), 0.8))
-    return gaussian_filter(counts.astype(float), widths, mode="constant")
 
-
-def enclosing_levels(density: np.ndarray, total: int) -> np.ndarray:
+def enclosing_levels(density: np.ndarray, counts: np.ndarray, total: int) -> np.ndarray:
     """Return the rising densities above which lie the `ENCLOSED` shares of so many rows."""
-    falling = np.sort(density[density > 0])[::-1]
-    ranks = np.searchsorted(falling.cumsum(), np.multiply(ENCLOSED, total))
-    return np.unique(falling[ranks.clip(max=len(falling) - 1)])
+    density, counts = density[counts > 0], counts[counts > 0]
+    falling = np.argsort(-density)
+    ranks = np.searchsorted(counts[falling].cumsum(), np.multiply(ENCLOSED, total))
+    return np.unique(0.999 * density[falling[ranks.clip(max=len(falling) - 1)]])
 
 
 def magnitude_contours(

@@ -19,7 +19,7 @@ from .rows import Layout
 from .scores import Calibration, Confusion, Pit, Scores
 from .skymap import SkyDensity
 
-_CONTOURS = "Contours hold 50, 80 and 95% of each class."
+_CONTOURS = "Contours hold 50, 75 and 90% of each class."
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """The UMAP view of a labelled catalogue, as in appendix B of VEXAS DR2, and its suspect labels."""
 
+import warnings
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from astropy.table import Table
@@ -136,10 +138,8 @@ class Embedding(Diagram):
         features, complete = self._features(sample[3:])
         numbers, codes = sample[1:3, complete].astype(np.int64)
 
-        from umap import UMAP
-
-        points = UMAP(NEIGHBOURS, random_state=self._seed, n_jobs=1).fit_transform(features)
-        votes, names = neighbour_votes(points, codes), np.array(CLASSES)
+        points = _project(features, self._seed)
+        votes, names = _neighbour_votes(points, codes), np.array(CLASSES)
         commonest, own = votes.argmax(axis=1), votes[np.arange(len(codes)), codes]
         suspect = (commonest != codes) & (votes.max(axis=1) >= SUSPECT_VOTES)
         values = numbers, *points.T, names[codes], names[commonest], own / NEIGHBOURS, suspect
@@ -165,7 +165,24 @@ class Embedding(Diagram):
         _draw(self.table, ax)
 
 
-def neighbour_votes(points: np.ndarray, codes: np.ndarray) -> np.ndarray:
+def _project(features: np.ndarray, seed: int) -> np.ndarray:
+    from scipy.spatial import KDTree
+    from umap import UMAP
+
+    # Exact neighbours are found sooner than UMAP compiles its own approximate search.
+    distances, nearest = KDTree(features).query(features, NEIGHBOURS)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "precomputed_knn")  # That new rows cannot be added.
+        return UMAP(
+            NEIGHBOURS,
+            precomputed_knn=(nearest.astype("i4"), distances.astype("f4")),
+            compatibility_layout=True,
+            random_state=seed,
+            n_jobs=1,
+        ).fit_transform(features)
+
+
+def _neighbour_votes(points: np.ndarray, codes: np.ndarray) -> np.ndarray:
     """Return how many of each point's nearest others are of each class, as points x classes."""
     from scipy.spatial import KDTree
 
@@ -177,13 +194,17 @@ def _draw(projection: Table, ax: Axes) -> None:
     points = np.array([as_floats(projection["umap_x"]), as_floats(projection["umap_y"])])
     codes, suspect = class_codes(projection["label"]), np.asarray(projection["suspect"], bool)
     size = float(np.clip(200 / np.sqrt(len(codes) or 1), 1.2, 4))
-    dot = {"marker": ".", "linestyle": "", "markeredgewidth": 0, "rasterized": True}
+    dot: dict[str, Any] = {"marker": ".", "linestyle": "", "markeredgewidth": 0, "rasterized": True}
     for code, panel in enumerate(split(ax, 1, len(CLASSES))[0]):
         members = codes == code
         panel.plot(*points[:, ~members], color="0.82", markersize=size, **dot)
         panel.plot(*points[:, members], color=COLOUR[code], markersize=size, **dot)
         ringed = points[:, members & suspect]
-        rings = {"markersize": 3.5, "markeredgewidth": 0.6, "markeredgecolor": "black"}
+        rings: dict[str, Any] = {
+            "markersize": 3.5,
+            "markeredgewidth": 0.6,
+            "markeredgecolor": "black",
+        }
         panel.plot(
             *ringed, "o", color=COLOUR[code], label=f"Suspect ({ringed.shape[1]:,})", **rings
         )

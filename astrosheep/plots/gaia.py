@@ -83,7 +83,7 @@ class Motions(Diagram):
         for panel, name in zip(split(ax, 1, len(MOTIONS))[0], MOTIONS, strict=True):
             panel.set_yscale("symlog", linthresh=1)
             panel.axhline(0, **GUIDE)
-            for code in np.flatnonzero(totals):
+            for code in np.flatnonzero(totals).tolist():
                 x, spread = running_spread(self.motions[name], code, span, bins)
                 low, median, high = _SOFTENING * np.sinh(spread)
                 label = f"{PLURAL[code]} ({totals[code]:,})"

@@ -1,8 +1,10 @@
 """Counts against magnitude, and imputed magnitudes against true ones."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
+from matplotlib.colors import LogNorm
 
 from ..catalog.classes import CLASSES
 from ..catalog.columns import get_column, values_and_mask
@@ -18,15 +20,17 @@ from .style import (
     LITERAL,
     NEUTRAL,
     PLURAL,
+    add_colourbar,
     corner_text,
     draw_counts,
+    log_scale,
     short,
     split,
     with_strips,
 )
 
 MOST_IMPUTED_BANDS = 30
-_SAFE = {"color": "#F0E442", "alpha": 0.18, "linewidth": 0, "zorder": 0}
+_SAFE: dict[str, Any] = {"color": "#F0E442", "alpha": 0.18, "linewidth": 0, "zorder": 0}
 
 
 def magnitude_histogram(
@@ -113,10 +117,12 @@ class MagnitudeCounts(Diagram):
             strip.axvspan(*self._safe_range, **_SAFE)
         shares = by_flag[WarningFlag.OUTSIDE_COLOURS] / np.maximum(everything, 1)
         strip.stairs(shares, edges, fill=True, color=NEUTRAL)
-        strip.set(ylim=(0, max(1.1 * shares.max(), 0.01)), ylabel="Colour\noutliers")
-        strip.yaxis.set_major_formatter(PercentFormatter(1))
+        log_scale(strip, shares[shares > 0].min(initial=0.01) / 2, 1.3, ticks=4)
+        strip.set_ylabel("Colour\noutliers")
+        strip.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
         strip.set_xlabel(f"{short(self._band.label)} (mag)", **LITERAL)
-        ax.set(ylim=(0.7, (2 * everything.max()) ** 1.45), yscale="log", xlim=edges[[0, -1]])
+        log_scale(ax, 0.7, (2 * everything.max()) ** 1.45)
+        ax.set_xlim(edges[0], edges[-1])
         ax.set_ylabel(f"Sources per {np.diff(edges).max():.3g} mag")
         ax.legend(title=self._selection, loc="upper center", ncols=2, **LEGEND)
 
@@ -161,20 +167,23 @@ class Imputations(Diagram):
     @property
     def size(self) -> tuple[float, float]:
         """The width and height that suit the number of bands, in inches."""
-        return 0.6 + 2.4 * self._grid[1], 0.6 + 2.3 * self._grid[0]
+        return 1.2 + 2.4 * self._grid[1], 0.6 + 2.3 * self._grid[0]
 
     def draw(self, ax: Axes) -> None:
         """Draw a panel for each band."""
-        panels = split(ax, *self._grid)
+        panels, scale = split(ax, *self._grid), LogNorm(0.7, 10)
         for panel, (band, histogram) in zip(panels.flat, self.bands.items(), strict=False):
             span, count = widened(histogram.span(0, 0.002), 0.1), histogram.totals[0]
             x, y, counts = histogram.window([span, span], 2 * bins_for(count, 60))
-            draw_counts(panel, x, y, counts[0], NEUTRAL).set_cmap("magma_r")
+            scale.vmax = np.maximum(counts.max(), scale.vmax)
+            cells = draw_counts(panel, x, y, counts[0])
+            cells.set_norm(scale)
             panel.plot(span, span, **GUIDE)
             panel.set(xlim=span, ylim=span, xlabel="True (mag)")
             rmse = np.sqrt(self._squares[band] / count)
             corner_text(panel, f"{short(band, 22)}\nRMSE {rmse:.3f}", **LITERAL)
         for panel in panels[:, 0]:
             panel.set_ylabel("Imputed (mag)")
+        add_colourbar(panels[:, -1], cells, "Sources per cell")
         for panel in panels.flat[len(self.bands) :]:
-            panel.remove()
+            panel.set_axis_off()

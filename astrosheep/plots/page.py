@@ -9,6 +9,7 @@ from typing import Any
 
 import jinja2
 import matplotlib.style
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from .._runtime import progress_bar
@@ -38,10 +39,10 @@ _METRICS = {
     "bias": "Photo-z bias",
     "outliers": "Photo-z outlier fraction",
     "r2": "Photo-z R²",
-    "coverage_68": "Coverage of the 68% interval",
-    "outlier_ece": "Calibration error of p_z_outlier",
+    "coverage_68": "68% interval coverage",
+    "outlier_ece": "p_z_outlier calibration",
     "cde_loss": "CDE loss",
-    "pit_ks": "PIT: KS distance from uniform",
+    "pit_ks": "KS distance of the PIT",
 }
 
 
@@ -156,7 +157,7 @@ def _picture(diagram: Diagram) -> dict[str, Any]:
     with matplotlib.style.context("default"):
         figure = Figure(diagram.size, _DPI, layout="constrained")
         diagram.draw(figure.add_subplot())
-        figure.savefig(png := io.BytesIO(), format="png")
+        FigureCanvasAgg(figure).print_png(png := io.BytesIO())  # savefig would lay out twice.
     return {"png": base64.b64encode(png.getvalue()).decode(), "wide": diagram.size[0] > _HALF_PAGE}
 
 

@@ -15,12 +15,12 @@ from .diagram import Diagram, plot
 from .rows import Layout, Rows
 from .style import (
     COLOUR,
-    GUIDE,
     LITERAL,
     NEUTRAL,
     add_colourbar,
     corner_text,
     draw_counts,
+    log_scale,
     short,
     split,
 )
@@ -103,24 +103,28 @@ class Triangle(Diagram):
     def draw(self, ax: Axes) -> None:
         """Draw the cells, the outline and the thresholds."""
         qso, star = np.meshgrid(*(axis.edges for axis in self.histogram.axes))
-        cells = draw_counts(ax, star + qso / 2, qso * _HEIGHT, self.histogram.counts[0], NEUTRAL)
+        cells = draw_counts(ax, star + qso / 2, qso * _HEIGHT, self.histogram.counts[0])
         outline = ax.add_patch(Polygon(_CORNERS, fill=False, edgecolor=NEUTRAL, linewidth=0.8))
-        cells.set(cmap="magma_r", clip_path=outline)
+        cells.set_clip_path(outline)
         for code, corner in enumerate(_CORNERS):
             ends = self._threshold * corner + (1 - self._threshold) * np.delete(_CORNERS, code, 0)
-            ax.plot(*ends.T, **GUIDE | {"color": COLOUR[code], "linewidth": 1.6})
-            side = {"va": "bottom" if code == QSO else "top", "ha": "center", "color": COLOUR[code]}
-            outward = np.array([0, 0.025 if code == QSO else -0.025])
-            ax.text(*corner + outward, CLASSES[code], fontweight="bold", **side)
-            end = ends[1 if code == STAR else 0]
-            left = code != STAR
+            ax.plot(*ends.T, color=COLOUR[code], linewidth=1.6, linestyle="--")
+            text: dict[str, Any] = {
+                "color": COLOUR[code],
+                "textcoords": "offset points",
+                "va": "center",
+            }
             ax.annotate(
-                f"$p$ = {self._threshold:g}",
-                end,
-                (-6 if left else 6, 2),
-                textcoords="offset points",
-                fontsize="small",
-                **side | {"va": "center", "ha": "right" if left else "left"},
+                CLASSES[code],
+                corner,
+                (0, 9 if code == QSO else -11),
+                ha="center",
+                weight="bold",
+                **text,
+            )
+            end, shift, align = (ends[1], 6, "left") if code == STAR else (ends[0], -6, "right")
+            ax.annotate(
+                f"$p$ = {self._threshold:g}", end, (shift, 2), ha=align, size="small", **text
             )
         ax.set(xlim=(-0.12, 1.1), ylim=(-0.08, _HEIGHT + 0.08), aspect="equal")
         ax.set_axis_off()
@@ -159,7 +163,8 @@ class Differences(Diagram):
         for code, panel in enumerate(split(ax, 1, len(CLASSES))[0]):
             counts, beyond = self.histogram.counts[code], self.beyond.counts[code]
             panel.stairs(counts, edges, fill=True, color=COLOUR[code])
-            panel.set(ylim=(0.5, 3 * self.histogram.counts.max()), yscale="log", xlim=(-1.05, 1.05))
+            log_scale(panel, 0.5, 3 * self.histogram.counts.max())
+            panel.set_xlim(-1.05, 1.05)
             names = [short(name, 16) for name in self._terms[code]]
             if len(names) == 1:
                 panel.set_xlabel(f"$\\Delta p$ ({CLASSES[code]})")

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -23,6 +24,7 @@ from .style import (
     chosen_codes,
     corner_text,
     draw_counts,
+    log_scale,
     with_strips,
 )
 
@@ -126,14 +128,18 @@ class RedshiftCounts(Diagram):
 
     def draw(self, ax: Axes) -> None:
         """Draw filled photometric histograms and dashed spectroscopic ones."""
-        top = max(histogram.span(0, 0.001)[1] for histogram in self._filled)
+        top = max(h.span(0, 0.001)[1] for h in (self.histogram, self.spectra) if h.counts.any())
         window = [(0, 1.05 * top)], 2 * bins_for(self.shown, 50)
         edges, photometric = self.histogram.window(*window)
         spectroscopic = self.spectra.window(*window)[1]
         for code in _DISTANT:
             colour, name = COLOUR[code], f"{PLURAL[code]}, {{}} ({{:,}})".format
             if total := self.histogram.totals[code]:
-                style = {"facecolor": (colour, 0.3), "edgecolor": colour, "linewidth": 1.2}
+                style: dict[str, Any] = {
+                    "facecolor": (colour, 0.3),
+                    "edgecolor": colour,
+                    "linewidth": 1.2,
+                }
                 ax.stairs(
                     photometric[code], edges, fill=True, label=name("photo-z", total), **style
                 )
@@ -141,13 +147,10 @@ class RedshiftCounts(Diagram):
                 style = {"color": colour, "linestyle": ":", "linewidth": 1.4}
                 ax.stairs(spectroscopic[code], edges, label=name("spec-z", total), **style)
         highest = max(photometric.max(), spectroscopic.max())
-        ax.set(xlim=edges[[0, -1]], ylim=(0.7, (2 * highest) ** 1.25), yscale="log")
+        log_scale(ax, 0.7, (2 * highest) ** 1.25)
+        ax.set_xlim(edges[0], edges[-1])
         ax.set(xlabel="Redshift", ylabel=f"Sources per {np.diff(edges).max():.2g} in redshift")
         ax.legend(title=self._selection, loc="upper right", **LEGEND)
-
-    @property
-    def _filled(self) -> list[Histogram]:
-        return [histogram for histogram in (self.histogram, self.spectra) if histogram.counts.any()]
 
 
 class RedshiftErrors(Diagram):
@@ -240,7 +243,7 @@ class StackedRedshifts(Diagram):
     @property
     def shown(self) -> int:
         """How many galaxies and quasars the distributions add up to."""
-        return round(self.stack @ np.diff(cell_edges(self.grid)))
+        return round(float(self.stack @ np.diff(cell_edges(self.grid))))
 
     def draw(self, ax: Axes) -> None:
         """Draw the stack as a line over the histogram."""

@@ -10,7 +10,7 @@ from ..operations.evaluation import Evaluation
 from ..sky.counting import Source
 from .diagram import Diagram, Tally, plot
 from .rows import Layout, Rows
-from .style import COLOUR, GUIDE, NEUTRAL, corner_text, shades, with_strips
+from .style import COLOUR, GUIDE, NEUTRAL, corner_text, log_scale, shades, with_strips
 
 _PIT_BINS = 20
 
@@ -133,7 +133,7 @@ class Confusion(_Scored):
         names = [*CLASSES, "None"] if counts[:, -1].any() else list(CLASSES)
         depths = np.sqrt(shares[:, : len(names)])
         colours = np.array(
-            [shades(c)(0.5 * depth) for c, depth in zip(COLOUR, depths, strict=True)]
+            [shades(c)(0.5 * depth**2) for c, depth in zip(COLOUR, depths, strict=True)]
         )
         colours[depths == 0] = 1
         ax.pcolormesh(colours, edgecolors="white", linewidth=2)
@@ -167,11 +167,12 @@ class Calibration(_Scored):
         ax.plot([0, 1], [0, 1], **GUIDE)
         ax.vlines(x, middle - reach, middle + reach, color="black", linewidth=1)
         ax.plot(x, right / rows, "o-", color="black", markersize=4, linewidth=1)
-        corner_text(ax, f"Expected calibration error {bins.error:.4f}")
+        ax.set_title(f"Expected calibration error {bins.error:.4f}", size="medium")
         ax.set(xlim=(0.3, 1.02), ylim=(min(0.3, (right / rows).min() - 0.03), 1.03))
         ax.set_ylabel("Share classified rightly")
         strip.stairs(bins.rows, np.linspace(0, 1, bins.BINS + 1), fill=True, color=NEUTRAL)
-        strip.set(ylim=(0.5, 3 * rows.max()), yscale="log", xlabel="Confidence", ylabel="Sources")
+        log_scale(strip, 0.5, 3 * rows.max(), ticks=4)
+        strip.set(xlabel="Confidence", ylabel="Sources")
 
 
 class Pit(_Scored):

@@ -1,7 +1,7 @@
 """The density of each class on the sky."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import healpy
@@ -9,6 +9,7 @@ import numpy as np
 from astropy.table import Table
 from matplotlib.axes import Axes
 from matplotlib.patches import Ellipse
+from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
 
 from ..catalog.classes import CLASSES
@@ -20,7 +21,7 @@ from .style import COLOUR, NEUTRAL, PLURAL, add_colourbar, chosen_codes, shades,
 
 _FINEST_NSIDE = 2**16
 _MOST_PIXELS = 2**16  # Past this the map is coarsened, which bounds its memory.
-_SOURCES_A_PIXEL = 25
+_SOURCES_A_PIXEL = 50
 _IMAGE_WIDTH = 600
 _COORDINATES = {"C": ("RA", "Dec"), "G": ("Galactic longitude", "Galactic latitude")}
 
@@ -120,8 +121,10 @@ class SkyDensity(Diagram):
     ) -> None:
         self._codes, self._chosen = chosen_codes(classes), nside is not None
         self._nside = _FINEST_NSIDE if nside is None else nside
-        self._options = options | {"min_confidence": layout.min_confidence, "prefix": layout.prefix}
-        empty = SkyCounts(self._nside, **self._options)
+        self._new_counts = partial(
+            SkyCounts, min_confidence=layout.min_confidence, prefix=layout.prefix, **options
+        )
+        empty = self._new_counts(self._nside)
         layout.need(empty.columns(layout.first))
         self._coordinates = _COORDINATES[empty.table().meta["COORDSYS"]]
         self._pixels, self._counts = pixels_and_counts(empty.table())
@@ -135,7 +138,7 @@ class SkyDensity(Diagram):
                 self._add(part)
 
     def _add(self, table: Table) -> None:
-        counter = SkyCounts(self._nside, **self._options)
+        counter = self._new_counts(self._nside)
         counter.add(table)
         pixels, counts = pixels_and_counts(counter.table())
         pixels = np.concatenate([self._pixels, pixels])
@@ -205,7 +208,7 @@ class SkyDensity(Diagram):
             image = np.full(lon.shape, np.nan)
             image[on_sky] = np.where(pixels[found] == wanted, densities[code, found], np.nan)
             occupied = densities[code, densities[code] > 0]
-            top = np.quantile(occupied, 0.99) if len(occupied) else 1
+            top = max(np.quantile(occupied, [0.5, 0.99]) * [2, 1]) if len(occupied) else 1
             drawn = panel.imshow(
                 image,
                 shades(COLOUR[code]),
@@ -218,8 +221,11 @@ class SkyDensity(Diagram):
             )
             panel.set_box_aspect(self._shape)
             panel.set_title(f"{PLURAL[code]} ({int(counts[code].sum()):,})", fontsize="medium")
-            place = {"aspect": 10, "pad": 0.01} if self._is_stacked else {"location": "bottom"}
-            add_colourbar(panel, drawn, "Sources per deg$^2$", **place)
+            place: dict[str, Any] = (
+                {"aspect": 10, "pad": 0.01} if self._is_stacked else {"location": "bottom"}
+            )
+            place["ticks"] = MaxNLocator(4, steps=[1, 2, 5, 10])
+            add_colourbar(panel, drawn, "Sources per deg$^2$", format="{x:,.7g}", **place)
             (self._mark_globe if self.footprint.is_wide else self._mark_box)(panel)
 
     def _image_grid(self) -> tuple[np.ndarray, np.ndarray, tuple[float, ...]]:
@@ -228,8 +234,8 @@ class SkyDensity(Diagram):
         extent = (-2, 2, -1, 1) if box.is_wide else (box.east, box.west, box.south, box.north)
         width = _IMAGE_WIDTH * (2 if self._is_stacked else 1)
         x, y = np.meshgrid(
-            np.linspace(*extent[:2], 2 * width + 1)[1::2],
-            np.linspace(*extent[2:], 2 * int(width * self._shape) + 1)[1::2],
+            np.linspace(extent[0], extent[1], 2 * width + 1)[1::2],
+            np.linspace(extent[2], extent[3], 2 * int(width * self._shape) + 1)[1::2],
         )
         if box.is_wide:
             inside = (x / 2) ** 2 + y**2 < 1
@@ -262,12 +268,15 @@ class SkyDensity(Diagram):
 
         along = np.linspace(-0.9999, 0.9999, 61)
         line: dict[str, Any] = {"color": NEUTRAL, "linewidth": 0.4, "alpha": 0.5}
-        text: dict[str, Any] = {"color": NEUTRAL, "fontsize": "x-small", "clip_on": False}
+        text: dict[str, Any] = {"fontsize": "x-small", "clip_on": False}
+        halo = [withStroke(linewidth=2, foreground="white")]
         for lon in range(-120, 180, 60):
             ax.plot(*project(lon, 90 * along), **line)
             if lon % 120 == 0:
                 name = f"{(lon + self._centre) % 360}°"
-                ax.text(*project(lon, -33), name, ha="center", va="top", **text)
+                ax.annotate(
+                    name, project(lon, -33), ha="center", va="top", path_effects=halo, **text
+                )
         for lat in range(-60, 90, 30):
             x, y = project(180 * along, lat)
             ax.plot(x, y, **line)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import Colormap, LinearSegmentedColormap, LogNorm, to_rgb
+from matplotlib.ticker import LogLocator
 
 from ..catalog.classes import CLASSES, class_code
 
@@ -15,7 +16,13 @@ COLOUR = tuple(CLASS_COLOURS.values())
 PLURAL = ("Galaxies", "Quasars", "Stars")
 NEUTRAL = "#555555"
 GUIDE: dict[str, Any] = {"color": NEUTRAL, "linewidth": 0.8, "linestyle": "--"}
-LEGEND: dict[str, Any] = {"frameon": False, "fontsize": "small", "title_fontsize": "small"}
+LEGEND: dict[str, Any] = {
+    "frameon": False,
+    "fontsize": "small",
+    "title_fontsize": "small",
+    "handlelength": 1.3,
+    "columnspacing": 1,
+}
 # For text from a file, which must never be read as mathtext or TeX.
 LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 
@@ -69,21 +76,30 @@ def with_strips(ax: Axes, columns: int = 1) -> np.ndarray:
     return panels
 
 
-def draw_counts(ax: Axes, x: np.ndarray, y: np.ndarray, counts: np.ndarray, colour: str) -> Any:
-    """Draw counts (x by y) in shades of a colour on a log scale, leaving empty cells clear."""
+def draw_counts(
+    ax: Axes, x: np.ndarray, y: np.ndarray, counts: np.ndarray, colour: str = ""
+) -> Any:
+    """Draw counts (x by y) on a log scale, in shades of a colour if one is given."""
     return ax.pcolormesh(
         x,
         y,
         np.ma.masked_equal(counts.T, 0),
-        cmap=shades(colour),
+        cmap=shades(colour) if colour else "magma_r",
         norm=LogNorm(0.7, max(counts.max(), 10)),
         rasterized=True,
     )
 
 
-def add_colourbar(ax: Axes, image: Any, label: str, **options: Any) -> None:
+def add_colourbar(ax: Axes | np.ndarray, image: Any, label: str, **options: Any) -> None:
     """Put a slim colour bar beside some axes."""
-    ax.figure.colorbar(image, ax=ax, label=label, **{"aspect": 25} | options)
+    image.figure.colorbar(image, ax=ax, label=label, **{"aspect": 25} | options).minorticks_off()
+
+
+def log_scale(ax: Axes, low: float, high: float, ticks: int = 7) -> None:
+    """Make the y axis logarithmic, without the minor ticks that take most of the time to draw."""
+    ax.set(ylim=(low, high), yscale="log")
+    ax.yaxis.set_major_locator(LogLocator(numticks=ticks))
+    ax.minorticks_off()
 
 
 def corner_text(ax: Axes, text: str, **options: Any) -> None:

@@ -1,0 +1,127 @@
+"""Draw the pictures in docs/images: ``python docs/make_figures.py [NAME ...]``.
+
+With ASTROSHEEP_DATA set they show real test rows, and otherwise simulated ones. Each says which.
+"""
+
+import io
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+from PIL import Image
+
+import astrosheep
+from astrosheep import plots
+
+IMAGES = Path(__file__).parent / "images"
+DATA = Path(os.environ["ASTROSHEEP_DATA"], "data") if "ASTROSHEEP_DATA" in os.environ else None
+SIMULATED = "Simulated sources, which say nothing about accuracy on the sky"
+REAL = "Real SDSS + WISE sources with spectra, none used in training; the shipped model"
+SOURCE = REAL if DATA else SIMULATED
+
+
+@cache
+def classified():
+    table = astrosheep.read(DATA / "sdss_wise_test.fits") if DATA else astrosheep.simulate(6000)
+    return astrosheep.redshift_pdf(astrosheep.classify(table), np.linspace(0, 7, 351))
+
+
+def panels(note, columns=1, rows=1, height=3.6, **options):
+    figure = Figure((12, height * rows), dpi=100, layout="constrained")
+    figure.supxlabel(note, x=0.995, ha="right", fontsize="small", color="0.35")
+    return figure, figure.subplots(rows, columns, **options)
+
+
+def overview():
+    figure, axes = panels(SOURCE, 3, height=3.9, width_ratios=[1, 0.85, 1.25])
+    plots.colour_colour(classified(), ("W1", "W2"), ("r", "W1"), ax=axes[0])
+    plots.confusion_matrix(classified(), ax=axes[1])
+    plots.photoz_against_specz(classified(), "QSO", ax=axes[2])
+    return figure
+
+
+def sky():
+    figure, ax = panels(SIMULATED, height=3.3)
+    plots.sky_density(astrosheep.classify(astrosheep.simulate(400_000)), ax=ax)
+    return figure
+
+
+def catalogue():
+    figure, axes = panels(SOURCE, 3, 2)
+    draws = [
+        plots.probability_triangle,
+        plots.colour_colour,
+        plots.colour_magnitude,
+        plots.magnitude_histogram,
+        plots.redshift_histogram,
+    ]
+    for draw, ax in zip(draws, axes.flat, strict=False):
+        draw(classified(), ax=ax)
+    plots.feature_importance(ax=axes[1, 2])
+    return figure
+
+
+def calibration():
+    figure, axes = panels(SOURCE, 3)
+    draws = plots.reliability, plots.pit_histogram, plots.stacked_redshifts
+    for draw, ax in zip(draws, axes, strict=True):
+        draw(classified(), ax=ax)
+    return figure
+
+
+def gaia():
+    if not DATA:
+        return None
+    figure, ax = panels("Real Gaia EDR3 sources, by their class in the literature", height=3.3)
+    plots.gaia_astrometry(DATA / "gaia_edr3_labelled.fits", label="class", ax=ax)
+    return figure
+
+
+def umap():
+    figure, ax = panels(SOURCE.partition(",")[0])
+    plots.umap_view(classified(), ax=ax)
+    return figure
+
+
+def report():
+    """Photograph the top of a report, if Chromium is installed."""
+    if not shutil.which("chromium"):
+        return None
+    flags = "headless disable-gpu disable-quic no-first-run disable-background-networking"
+    flags += " disable-component-update disable-sync hide-scrollbars window-size=1100,1480"
+    flags += " no-sandbox" if hasattr(os, "geteuid") and os.geteuid() == 0 else ""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        source = folder / ("sdss_wise_test_classified.fits" if DATA else "simulated.fits")
+        astrosheep.write(classified(), source)
+        plots.report(source, folder / "report.html")
+        command = ["chromium", *(f"--{flag}" for flag in flags.split())]
+        command += [f"--user-data-dir={folder / 'profile'}", f"--screenshot={folder / 'page.png'}"]
+        subprocess.run(
+            [*command, (folder / "report.html").as_uri()], check=True, capture_output=True
+        )
+        return Image.open(folder / "page.png").copy()
+
+
+def save(picture, name):
+    """Write a figure or an image with a palette, which makes the file a third of the size."""
+    if isinstance(picture, Figure):
+        picture.savefig(png := io.BytesIO())
+        picture = Image.open(png)
+    small = picture.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE)
+    small.save(IMAGES / f"{name}.png", optimize=True)
+
+
+if __name__ == "__main__":
+    IMAGES.mkdir(exist_ok=True)
+    for make in overview, sky, catalogue, calibration, gaia, umap, report:
+        if make.__name__ in (sys.argv[1:] or [make.__name__]):
+            if picture := make():
+                save(picture, make.__name__)
+            print(f"{make.__name__}: {'written' if picture else 'skipped'}")
