@@ -2,7 +2,7 @@
 
 import contextlib
 import itertools
-from collections.abc import Generator, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import Any
 from astropy.table import Table
 
 from .._runtime import progress_bar
-from ..catalog import count_rows, read_chunks, write_chunks
+from ..catalog import count_rows, read_chunks, write, write_chunks
 from ..catalog.atomic import PathLike, atomic_path, check_writable
 from ..catalog.writing import output_format
 from ..models.model import Model, ModelLike, as_model
@@ -61,36 +61,37 @@ def classify_file(
     protect_inputs([source, model], [destination])
     check_writable(destination, overwrite=overwrite)
     estimate = _is_estimate(prior)
+    chunks = read_chunks(source)
+    first = list(itertools.islice(chunks, 2))
+    classifier = Classifier(
+        first[0],
+        model,
+        columns=columns,
+        prior=None if estimate else prior,
+        prefix=prefix,
+        overwrite=overwrite,
+        device=device,
+        threads=threads,
+    )
+    if estimate:
+        _estimate_prior(classifier, [source], progress)
     summary = Summary(prefix=prefix)
-    with contextlib.ExitStack() as stack:
-        chunks: Iterator[Table] = read_chunks(source)
-        first = list(itertools.islice(chunks, 2))
-        classifier = Classifier(
-            first[0],
-            model,
-            columns=columns,
-            prior=None if estimate else prior,
-            prefix=prefix,
-            overwrite=overwrite,
-            device=device,
-            threads=threads,
-        )
-        if estimate:
-            _estimate_prior(classifier, [source], progress)
+    if len(first) == 1:  # Threads and a progress bar would take longer to start than the work.
+        summary.add(result := classifier(first[0]))
+        write(result, destination, format=format, overwrite=overwrite)
+        return summary
 
-        def ahead(items: Iterator[Table]) -> Iterator[Table]:
-            several = len(first) > 1
-            return stack.enter_context(contextlib.closing(_ahead(items))) if several else items
+    def counted(results: Iterator[Table]) -> Iterator[Table]:
+        for result in results:
+            summary.add(result)
+            bar.update(len(result))
+            yield result
 
-        def counted(results: Iterator[Table]) -> Iterator[Table]:
-            for result in results:
-                summary.add(result)
-                bar.update(len(result))
-                yield result
-
-        bar = progress_bar(Path(source).name, count_rows(source), "rows", show=progress)
-        stack.enter_context(bar)
-        results = ahead(map(classifier, ahead(itertools.chain(first, chunks))))
+    with (
+        progress_bar(Path(source).name, count_rows(source), "rows", show=progress) as bar,
+        _ahead(itertools.chain(first, chunks)) as tables,
+        _ahead(map(classifier, tables)) as results,
+    ):
         write_chunks(counted(results), destination, format=format, overwrite=overwrite)
     return summary
 
@@ -230,10 +231,15 @@ def _estimate_prior(classifier: Classifier, sources: list[Any], progress: bool) 
         return classifier.estimate_prior(photometry())
 
 
-def _ahead(items: Iterator[Table]) -> Generator[Table, None, None]:
-    """Yield items, while another thread makes the next one."""
-    with ThreadPoolExecutor(1) as pool:
+@contextlib.contextmanager
+def _ahead(items: Iterator[Table]) -> Iterator[Iterator[Table]]:
+    """Give the same items, with another thread making the next while one is in use."""
+
+    def prefetched() -> Iterator[Table]:
         coming = pool.submit(lambda: next(items, None))
         while (item := coming.result()) is not None:
             coming = pool.submit(lambda: next(items, None))
             yield item
+
+    with ThreadPoolExecutor(1) as pool:
+        yield prefetched()

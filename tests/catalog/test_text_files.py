@@ -2,10 +2,13 @@
 
 import csv
 import gzip
+from unittest import mock
 
 import numpy as np
 import pytest
 from astropy.table import MaskedColumn, Table, vstack
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from astrosheep.catalog import read, read_chunks, write
 from astrosheep.catalog.formats import delimited
@@ -76,6 +79,9 @@ def test_compression_and_format_come_from_the_content(tmp_path):
         (["1.2E+18", "1237653651835781245"], ["1.2E+18", "1237653651835781245"]),
         (["1237653651835781245.0"], ["1237653651835781245.0"]),
         (["1.5D+02", "-nan"], [150, None]),
+        (["+", "-"], ["+", "-"]),
+        (["-", "-"], ["-", "-"]),
+        (["-", "1"], [None, 1]),
         (["007", "12"], ["007", "12"]),
         (["007.5", "012"], [7.5, 12]),
         (["0x1F", "2"], ["0x1F", "2"]),
@@ -126,6 +132,19 @@ def test_a_late_change_of_type_reaches_every_chunk(saved, monkeypatch, assert_sa
     assert {chunk.dtype for chunk in chunks} == {whole.dtype}
     assert [whole[name].dtype.kind for name in whole.colnames] == list("fUUiuUU")
     assert_same(vstack(chunks), whole)
+
+
+CELLS = ["", "-", "nan", "NA", "1", "-1", "+2", "07", "1.5", "inf", "true", "x", str(2**63), "1e30"]
+
+
+@settings(max_examples=150)
+@given(st.lists(st.sampled_from(CELLS), min_size=2, max_size=4))
+def test_types_do_not_depend_on_chunks(tmp_path_factory, assert_same, cells):
+    path = tmp_path_factory.mktemp("cells") / "in.csv"
+    path.write_text("a,b\n" + "".join(f"{cell},1.5\n" for cell in cells))
+    whole = read(path)
+    with mock.patch.object(delimited, "CHUNK_BYTES", 3):
+        assert_same(vstack(list(read_chunks(path))), whole)
 
 
 @pytest.mark.parametrize("suffix", ["csv", "tsv"])

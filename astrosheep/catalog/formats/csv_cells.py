@@ -5,8 +5,9 @@ import re
 import pyarrow as pa
 import pyarrow.compute as pc
 
-#: In order of preference. "digits" is text that looks whole: padded with zeros, or very long.
-KINDS = ("empty", "bool", "int64", "uint64", "digits", "float64", "text")
+#: In order of preference. "dashes" is text with nothing else, such as the signs of southern
+#: declinations. "digits" is text that looks whole: padded with zeros, or very long.
+KINDS = ("empty", "dashes", "bool", "int64", "uint64", "digits", "float64", "text")
 MISSING_WORDS = ("", "null", "nan", "-nan", "none", "na", "n/a", "#n/a", "-", "--", "---", "\\n")
 
 _EXACT_IN_A_FLOAT = 2**53
@@ -23,6 +24,8 @@ def parse(
 ) -> tuple[pa.ChunkedArray, set[str]]:
     """Return cells as the first allowed kind that holds them, and all the kinds that do."""
     start = [word.strip() for word in cells.slice(0, _SAMPLE).to_pylist() if word]
+    if "dashes" in allowed and cells.null_count < len(cells) and _all_match(cells, "^ *- *$"):
+        return pc.utf8_trim_whitespace(cells), allowed - {"empty"}
     if allowed != {"text"} and all(map(_NOT_TEXT.fullmatch, start)):
         found = _numbers(cells, allowed) or _numbers(_tidy(cells, decimal_comma), allowed)
         if found:
@@ -60,7 +63,7 @@ def without(cells: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
 
 def _tidy(cells: pa.ChunkedArray, decimal_comma: bool) -> pa.ChunkedArray:
     """Return numbers as they are typed in the one spelling that Arrow reads."""
-    cells = without(pc.utf8_ltrim(pc.utf8_trim_whitespace(cells), "+"), f"(?i)^({_MISSING})$")
+    cells = pc.utf8_ltrim(without(pc.utf8_trim_whitespace(cells), f"(?i)^({_MISSING})$"), "+")
     cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
     if _any(pc.match_substring(cells, "d", ignore_case=True)):  # Fortran's exponent.
         cells = pc.replace_substring_regex(cells, r"(\.\d*)[dD]([-+]?\d+)$", r"\1e\2")
@@ -77,12 +80,12 @@ def _cast(cells: pa.ChunkedArray, kind: str) -> pa.ChunkedArray | None:
 def _numbers(cells: pa.ChunkedArray, allowed: set[str]) -> tuple[pa.ChunkedArray, set[str]] | None:
     """Do `parse` for cells that are spelled as Arrow reads them, or return None."""
     if cells.null_count == len(cells):
-        kind = first_kind(allowed)
-        return cells.cast({"empty": "float64", "digits": "string"}.get(kind, kind)), allowed
+        types = {"empty": "float64", "dashes": "string", "digits": "string"}
+        return cells.cast(types.get(kind := first_kind(allowed), kind)), allowed
     if "bool" in allowed and _all_match(cells, "(?i)^(true|false)$"):
         return cells.cast("bool"), {"bool", "text"}
     if allowed & {"int64", "uint64", "digits"} and _all_match(cells, r"^-?[0-9]+$"):
-        return _whole_numbers(cells, allowed - {"empty", "bool"})
+        return _whole_numbers(cells, allowed - {"empty", "dashes", "bool"})
     numbers = _floats(cells) if "float64" in allowed else None
     return None if numbers is None else (numbers, {"float64", "text"})
 
