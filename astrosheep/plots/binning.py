@@ -23,6 +23,13 @@ class Axis(NamedTuple):
         """The edges of the bins."""
         return np.arange(self.low * self.per_unit, self.high * self.per_unit + 1) / self.per_unit
 
+    def cuts(self, span: tuple[float, float], bins: int) -> np.ndarray:
+        """Return which of the edges divide a range into about so many equal bins."""
+        first, last = np.searchsorted(self.edges, np.clip(span, self.low, self.high))
+        step = max(round((last - first) / bins), 1)
+        cuts = np.arange(first - first % step, last + step, step)
+        return np.unique(cuts.clip(0, len(self.edges) - 1))
+
     def slots(self, values: np.ndarray) -> np.ndarray:
         """Return the slot of each value."""
         slots = np.clip(values, self.low - 0.5 / self.per_unit, self.high)
@@ -79,14 +86,29 @@ class Histogram:
         """Return each axis's edges and then the counts, for about so many bins across the spans."""
         counts, edges = self.counts, []
         for dimension, (axis, span) in enumerate(zip(self.axes, spans, strict=True), 1):
-            first, last = np.searchsorted(axis.edges, np.clip(span, axis.low, axis.high))
-            step = max(round((last - first) / bins), 1)
-            cuts = np.arange(first - first % step, last + step, step)
-            cuts = np.unique(cuts.clip(0, len(axis.edges) - 1))
+            cuts = axis.cuts(span, bins)
             cropped = counts[*[slice(None)] * dimension, cuts[0] : cuts[-1]]
             counts = np.add.reduceat(cropped, cuts[:-1] - cuts[0], axis=dimension)
             edges.append(axis.edges[cuts])
         return [*edges, counts]
+
+    def running_spread(
+        self, layer: int, span: tuple[float, float], bins: int, least: int = 5
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return points along the first axis, and the second's 16th, 50th and 84th percentiles.
+
+        Bins with fewer rows than ``least`` give NaN.
+        """
+        first, second = self.axes
+        cuts = first.cuts(span, bins)
+        # Values off the second axis still count, as lower or higher than all the others.
+        slots = self._counts[layer, _INSIDE, 1:][: cuts[-1]]
+        spread = np.full((3, len(cuts) - 1), np.nan)
+        for number, up_to in enumerate(np.add.reduceat(slots, cuts[:-1]).cumsum(axis=1)):
+            if up_to[-1] >= least:
+                ranks = np.array([0.16, 0.5, 0.84]) * up_to[-1]
+                spread[:, number] = np.interp(ranks, up_to[:-1], second.edges)
+        return centres(first.edges[cuts]), spread
 
 
 def centres(edges: np.ndarray) -> np.ndarray:
@@ -103,23 +125,3 @@ def widened(span: tuple[float, float], share: float) -> tuple[float, float]:
 def bins_for(rows: int, most: int) -> int:
     """Return how many bins suit so many rows."""
     return int(np.clip(2 * np.cbrt(rows), 10, most))
-
-
-def running_spread(
-    histogram: Histogram, layer: int, span: tuple[float, float], bins: int, least: int = 5
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return points along the first axis, and the second's 16th, 50th and 84th percentiles there.
-
-    Bins with fewer rows than ``least`` give NaN.
-    """
-    first, second = histogram.axes
-    edges = histogram.window([span, (second.low, second.high)], bins)[0]
-    cuts = np.searchsorted(first.edges, edges)
-    # Values off the second axis still count, as lower or higher than all the others.
-    slots = histogram._counts[layer, _INSIDE, 1:][: cuts[-1]]
-    spread = np.full((3, len(edges) - 1), np.nan)
-    for number, up_to in enumerate(np.add.reduceat(slots, cuts[:-1]).cumsum(axis=1)):
-        if up_to[-1] >= least:
-            ranks = np.array([0.16, 0.5, 0.84]) * up_to[-1]
-            spread[:, number] = np.interp(ranks, up_to[:-1], second.edges)
-    return centres(edges), spread

@@ -10,6 +10,8 @@ from astropy.table import Table
 from matplotlib.axes import Axes
 
 from .. import catalog
+from .._runtime import thread_count
+from ..catalog.columns import get_column
 from ..operations.blocks import for_each_block
 from ..operations.results import as_chunks
 from ..sky.counting import Source
@@ -20,7 +22,8 @@ from .style import new_axes
 _FIRST_ROWS = 10_000
 _CHUNK_ROWS = 2**20
 _CHUNK_BYTES = 2**26
-_BLOCK_ROWS = 2**17
+_BLOCK_ROWS = 2**18
+_LEAST_BLOCK_ROWS = 2**14
 _T = TypeVar("_T", bound="Tally")
 
 
@@ -71,9 +74,8 @@ class Catalogue:
     def __init__(self, source: Source, **settings: Any) -> None:
         self._path = source if isinstance(source, str | os.PathLike) else None
         if isinstance(source, str | os.PathLike):
-            self._chunks = catalog.read_chunks(source, rows=_FIRST_ROWS)
-        else:
-            self._chunks = iter(as_chunks(source))
+            source = catalog.read_chunks(source, rows=_FIRST_ROWS)
+        self._chunks = iter(as_chunks(source))
         first = next(self._chunks, None)
         if first is None:
             raise ValueError("There is no table to plot: the chunks are empty or used up.")
@@ -89,7 +91,8 @@ class Catalogue:
         if self._path is not None:
             self._chunks = catalog.read_chunks(self._path, columns=names, rows=rows)
         for chunk in self._chunks:
-            needed = Table([chunk[n] for n in names], names=names, meta=first.meta, copy=False)
+            columns = [get_column(chunk, name) for name in names]
+            needed = Table(columns, names=names, meta=first.meta, copy=False)
             for start in range(0, len(needed), rows):
                 yield needed[start : start + rows]
 
@@ -106,7 +109,9 @@ def add_chunk(
                 add(tally, rows)
 
     add_to(chunk, threaded=False)
-    for_each_block(lambda block: add_to(chunk[block], threaded=True), len(chunk), _BLOCK_ROWS)
+    if any(tally.threaded for tally in tallies):
+        block_rows = min(max(len(chunk) // thread_count() + 1, _LEAST_BLOCK_ROWS), _BLOCK_ROWS)
+        for_each_block(lambda block: add_to(chunk[block], threaded=True), len(chunk), block_rows)
 
 
 def tallied(make: Callable[[Layout], _T], source: Source, **settings: Any) -> _T:

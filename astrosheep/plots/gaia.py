@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from ..catalog.classes import CLASSES
 from ..sky.astrometry import GAIA_MAGNITUDE, MOTIONS, measured
 from ..sky.counting import Source
-from .binning import MAGNITUDES, Axis, Histogram, bins_for, running_spread
+from .binning import MAGNITUDES, Axis, Histogram, bins_for
 from .diagram import Diagram, plot
 from .rows import Layout, Rows
 from .style import COLOUR, GUIDE, LEGEND, LITERAL, PLURAL, short, split
@@ -72,9 +72,10 @@ class Motions(Diagram):
     def add(self, rows: Rows) -> None:
         """Count some rows."""
         magnitudes = rows.magnitude(self._band) if self._band else rows.numbers(self._column)
+        codes = rows.classes()
         for name, unit in MOTIONS.items():
-            values = measured(rows.table, name, unit).astype(np.float32)
-            self.motions[name].add(rows.classes(), magnitudes, np.arcsinh(values / _SOFTENING))
+            values = measured(rows.table, name, unit).clip(-1e9, 1e9).astype(np.float32)
+            self.motions[name].add(codes, magnitudes, np.arcsinh(values / _SOFTENING))
 
     def draw(self, ax: Axes) -> None:
         """Draw a panel for each motion."""
@@ -84,7 +85,7 @@ class Motions(Diagram):
             panel.set_yscale("symlog", linthresh=1)
             panel.axhline(0, **GUIDE)
             for code in np.flatnonzero(totals).tolist():
-                x, spread = running_spread(self.motions[name], code, span, bins)
+                x, spread = self.motions[name].running_spread(code, span, bins)
                 low, median, high = _SOFTENING * np.sinh(spread)
                 label = f"{PLURAL[code]} ({totals[code]:,})"
                 panel.fill_between(x, low, high, color=COLOUR[code], alpha=0.22, linewidth=0)

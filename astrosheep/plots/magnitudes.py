@@ -171,11 +171,11 @@ class Imputations(Diagram):
 
     def draw(self, ax: Axes) -> None:
         """Draw a panel for each band."""
-        panels, scale = split(ax, *self._grid), LogNorm(0.7, 10)
+        panels, scale, most = split(ax, *self._grid), LogNorm(0.7, 10), 10
         for panel, (band, histogram) in zip(panels.flat, self.bands.items(), strict=False):
             span, count = widened(histogram.span(0, 0.002), 0.1), histogram.totals[0]
             x, y, counts = histogram.window([span, span], 2 * bins_for(count, 60))
-            scale.vmax = np.maximum(counts.max(), scale.vmax)
+            scale.vmax = most = max(counts.max(), most)
             cells = draw_counts(panel, x, y, counts[0])
             cells.set_norm(scale)
             panel.plot(span, span, **GUIDE)

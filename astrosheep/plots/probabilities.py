@@ -145,7 +145,7 @@ class Differences(Diagram):
             own = [layout.prefix + name for name in PROBABILITY_COLUMNS]
             self._terms = [list(pair) for pair in zip(own, _second_set(layout), strict=True)]
         layout.need(name for names in self._terms for name in names)
-        # Shifted by half a bin when counted, so that no difference lies mid-bin.
+        # Shifted by half a bin when counted, so that zero is the middle of one.
         self.histogram = Histogram(len(CLASSES), Axis(-1, 1 + 1 / 32, 32))
         self.beyond = Histogram(len(CLASSES), Axis(0, len(_DISAGREEMENTS) + 1, 1))
 

@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from ..catalog.classes import GALAXY, PROBABILITY_COLUMNS, QSO, STAR
 from ..models.estimator import OUTLIER_THRESHOLD
 from ..models.metrics import RedshiftScores, cell_edges, redshift_errors
-from ..operations.distributions import pdf_grid, stacked_nz
+from ..operations.distributions import stacked_nz
 from ..sky.counting import Source
-from .binning import REDSHIFTS, Axis, Histogram, bins_for, running_spread
+from .binning import REDSHIFTS, Axis, Histogram, bins_for
 from .diagram import Diagram, plot
 from .rows import Layout, Rows
 from .style import (
@@ -203,7 +203,7 @@ class RedshiftErrors(Diagram):
         limit = 2 * OUTLIER_THRESHOLD
         errors = self.errors.window([span, (-limit, limit)], bins // 2)
         draw_counts(strip, errors[0], errors[1], errors[2][layer], colour)
-        z, spread = running_spread(self.errors, layer, span, bins // 4, least=10)
+        z, spread = self.errors.running_spread(layer, span, bins // 4, least=10)
         for line, width in zip(spread, (0.6, 1.3, 0.6), strict=True):
             strip.plot(z, line, color="black", linewidth=width)
         ends = np.array(span)
@@ -221,11 +221,9 @@ class StackedRedshifts(Diagram):
     """The sum of p(z), and the histogram of the spectroscopic redshifts that it estimates."""
 
     def __init__(self, layout: Layout) -> None:
-        self._pdf = f"{layout.prefix}z_pdf"
-        layout.need([self._pdf], "Add it with astrosheep.redshift_pdf.")
+        self.grid = layout.need_distributions()
         self._has_spectra, self._has_labels = layout.z_spec is not None, layout.has_labels
         layout.need(filter(layout.has, [layout.prefix + PROBABILITY_COLUMNS[STAR], layout.label]))
-        self.grid = pdf_grid(layout.first, prefix=layout.prefix)
         self.stack, self._lock = np.zeros(len(self.grid)), threading.Lock()
         self.spectra = Histogram(1, REDSHIFTS)
 

@@ -14,6 +14,7 @@ from ..catalog.classes import (
 )
 from ..catalog.columns import as_floats, find_name, get_column
 from ..models.ranges import WarningFlag
+from ..operations.distributions import pdf_grid
 from ..operations.training import read_redshifts
 from ..photometry.recognition import find_redshift
 from ..sky.counting import check_confidence
@@ -67,6 +68,16 @@ class Layout:
         """Ask for the true redshifts."""
         if self.z_spec is None:
             raise ValueError("The table has no spectroscopic redshifts. Name them with redshift=.")
+
+    def need_distributions(self) -> np.ndarray:
+        """Ask for ``z_pdf``, and return its grid."""
+        name = f"{self.prefix}z_pdf"
+        column = get_column(self.first, name, "Add it with astrosheep.redshift_pdf.")
+        grid = pdf_grid(self.first, prefix=self.prefix)
+        if column.shape[1:] != grid.shape:
+            raise ValueError(f"Column {name!r} does not have its grid's {len(grid)} values a row.")
+        self.need([name])
+        return grid
 
     def check_named_columns(self) -> None:
         """Raise if a column of the truth that the user named is absent."""

@@ -91,7 +91,9 @@ class Scores(Tally):
             label=layout.label, redshift=layout.z_spec, prefix=layout.prefix
         )
         if layout.z_spec:
-            layout.need(filter(layout.has, self.evaluation.columns))
+            # Pit asks for z_pdf if it is sound, so that a bad one costs no other score.
+            wanted = set(self.evaluation.columns) - {f"{layout.prefix}z_pdf"}
+            layout.need(filter(layout.has, wanted))
         self._lock = threading.Lock()
 
     def add(self, rows: Rows) -> None:
@@ -179,7 +181,7 @@ class Pit(_Scored):
     """The histogram of the probability integral transform of galaxies and quasars."""
 
     def __init__(self, layout: Layout, scores: Scores | None = None) -> None:
-        layout.need([f"{layout.prefix}z_pdf"], "Add it with astrosheep.redshift_pdf.")
+        layout.need_distributions()
         layout.need_spectra()
         super().__init__(layout, scores)
 

@@ -1,6 +1,6 @@
 """The density of each class on the sky."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -22,7 +22,7 @@ from .style import COLOUR, NEUTRAL, PLURAL, add_colourbar, chosen_codes, shades,
 _FINEST_NSIDE = 2**16
 _MOST_PIXELS = 2**16  # Past this the map is coarsened, which bounds its memory.
 _SOURCES_A_PIXEL = 50
-_IMAGE_WIDTH = 600
+_IMAGE_WIDTH = 1200
 _COORDINATES = {"C": ("RA", "Dec"), "G": ("Galactic longitude", "Galactic latitude")}
 
 
@@ -121,7 +121,7 @@ class SkyDensity(Diagram):
     ) -> None:
         self._codes, self._chosen = chosen_codes(classes), nside is not None
         self._nside = _FINEST_NSIDE if nside is None else nside
-        self._new_counts = partial(
+        self._new_counts: Callable[[int], SkyCounts] = partial(
             SkyCounts, min_confidence=layout.min_confidence, prefix=layout.prefix, **options
         )
         empty = self._new_counts(self._nside)
@@ -232,7 +232,7 @@ class SkyDensity(Diagram):
         """Return each image pixel's longitude and latitude (NaN off the sky), and their extent."""
         box = self.footprint
         extent = (-2, 2, -1, 1) if box.is_wide else (box.east, box.west, box.south, box.north)
-        width = _IMAGE_WIDTH * (2 if self._is_stacked else 1)
+        width = _IMAGE_WIDTH // (1 if self._is_stacked else len(self._codes))
         x, y = np.meshgrid(
             np.linspace(extent[0], extent[1], 2 * width + 1)[1::2],
             np.linspace(extent[2], extent[3], 2 * int(width * self._shape) + 1)[1::2],

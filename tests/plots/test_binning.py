@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from astrosheep.plots.binning import MAGNITUDES, Axis, Histogram, running_spread
+from astrosheep.plots.binning import MAGNITUDES, Axis, Histogram
 
 numbers = st.lists(st.floats(width=32) | st.floats(-10, 41, width=32), max_size=50)
 
@@ -46,7 +46,7 @@ def test_running_percentiles_count_the_values_off_the_grid():
     y[:2000], y[2000:3000] = 1e9, -1e9
     histogram = Histogram(1, Axis(0, 2, 1), Axis(-2, 2, 64))
     histogram.add(0, np.full(len(y), 0.5), y)
-    x, spread = running_spread(histogram, 0, (0, 2), 2)
+    x, spread = histogram.running_spread(0, (0, 2), 2)
     assert x.tolist() == [0.5, 1.5]
     assert spread[:, 0] == pytest.approx(np.quantile(y, [0.16, 0.5, 0.84]), abs=0.01)
     assert np.isnan(spread[:, 1]).all()

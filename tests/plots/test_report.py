@@ -135,6 +135,21 @@ def test_a_bad_column_costs_only_its_own_figures(result, write):
     assert 'alt="Magnitudes"' in text
 
 
+def test_distributions_without_their_grid_cost_no_other_score(result, write):
+    del result.meta["AS_ZGRID"]
+    text, left_out = write(result)
+    assert "no redshift grid" in left_out["Stacked n(z)"]
+    assert "Photo-z NMAD" in text
+
+
+def test_absurd_values_draw_without_a_warning(result, tmp_path):
+    result["redshift"][10:20], result["z_phot"][20:30] = np.inf, -np.inf
+    result["parallax"][30:40], result["warning_flag"][40] = 1e38, 77
+    left_out = plots.report(result[:200], tmp_path / "page.html")
+    assert list(left_out) == ["Probability differences", "UMAP view"]
+    assert cells((tmp_path / "page.html").read_text("utf-8"), "flags", "No valid flag")[0] == "1"
+
+
 def test_an_empty_table_gives_a_page(result, write):
     text, left_out = write(result[:0])
     assert "0 sources" in text

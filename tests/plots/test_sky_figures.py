@@ -50,9 +50,10 @@ def test_the_map_stays_small_and_exact_whatever_the_order_of_the_rows(monkeypatc
     table = field((0, 90), (0, 50), 9000)
     table.sort("ra")
     chunks = [table[start : start + 1500] for start in range(0, len(table), 1500)]
-    nside, pixels, counts = tallied(skymap.SkyDensity, chunks).map
+    density = tallied(skymap.SkyDensity, chunks)
+    nside, pixels, counts = density.map
     expected = pixels_and_counts(astrosheep.density_map(table, nside))
-    assert 100 < len(pixels) <= 500
+    assert 500 / 4 < len(density._pixels) <= 500
     assert (pixels == expected[0]).all()
     assert (counts == expected[1]).all()
 
