@@ -6,12 +6,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 #: In order of preference. "dashes" is text with nothing else, such as the signs of southern
-#: declinations. "digits" is text that looks whole: padded with zeros, or very long.
-KINDS = ("empty", "dashes", "bool", "int64", "uint64", "digits", "float64", "text")
+#: declinations, and "gaps" has only words for missing. "digits" is text that looks whole but
+#: would lose something as a number: leading zeros, the sign of -0, or its last digits.
+KINDS = ("empty", "dashes", "gaps", "bool", "int64", "uint64", "digits", "float64", "text")
 MISSING_WORDS = ("", "null", "nan", "-nan", "none", "na", "n/a", "#n/a", "-", "--", "---", "\\n")
 
 _EXACT_IN_A_FLOAT = 2**53
-_LONG_WHOLE = r"^-?[0-9]{16,}(\.0*)?$"
+_LONG_WHOLE = r"^[-+]?[0-9]{16,}(\.0*)?$"
 _SAMPLE = 20
 _MISSING = "|".join(word.replace("\\", r"\\") for word in MISSING_WORDS)
 _NOT_TEXT = re.compile(rf"(?i)[-+\N{{MINUS SIGN}}\d.,de]+|[-+]?inf(inity)?|true|false|{_MISSING}")
@@ -27,7 +28,8 @@ def parse(
     if "dashes" in allowed and cells.null_count < len(cells) and _all_match(cells, "^ *- *$"):
         return pc.utf8_trim_whitespace(cells), allowed - {"empty"}
     if allowed != {"text"} and all(map(_NOT_TEXT.fullmatch, start)):
-        found = _numbers(cells, allowed) or _numbers(_tidy(cells, decimal_comma), allowed)
+        found = _numbers(cells, allowed)
+        found = found or _numbers(_tidy(cells, decimal_comma), allowed - {"dashes"})
         if found:
             return found
     words = without(pc.utf8_trim_whitespace(cells), "^(null|NULL|Null)?$")
@@ -63,7 +65,7 @@ def without(cells: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
 
 def _tidy(cells: pa.ChunkedArray, decimal_comma: bool) -> pa.ChunkedArray:
     """Return numbers as they are typed in the one spelling that Arrow reads."""
-    cells = pc.utf8_ltrim(without(pc.utf8_trim_whitespace(cells), f"(?i)^({_MISSING})$"), "+")
+    cells = without(pc.utf8_trim_whitespace(cells), f"(?i)^({_MISSING})$")
     cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
     if _any(pc.match_substring(cells, "d", ignore_case=True)):  # Fortran's exponent.
         cells = pc.replace_substring_regex(cells, r"(\.\d*)[dD]([-+]?\d+)$", r"\1e\2")
@@ -72,7 +74,7 @@ def _tidy(cells: pa.ChunkedArray, decimal_comma: bool) -> pa.ChunkedArray:
 
 def _cast(cells: pa.ChunkedArray, kind: str) -> pa.ChunkedArray | None:
     try:
-        return cells.cast(kind)
+        return (pc.utf8_ltrim(cells, "+") if _any(pc.starts_with(cells, "+")) else cells).cast(kind)
     except pa.ArrowInvalid:
         return None
 
@@ -80,12 +82,12 @@ def _cast(cells: pa.ChunkedArray, kind: str) -> pa.ChunkedArray | None:
 def _numbers(cells: pa.ChunkedArray, allowed: set[str]) -> tuple[pa.ChunkedArray, set[str]] | None:
     """Do `parse` for cells that are spelled as Arrow reads them, or return None."""
     if cells.null_count == len(cells):
-        types = {"empty": "float64", "dashes": "string", "digits": "string"}
+        types = {"empty": "float64", "gaps": "float64", "dashes": "string", "digits": "string"}
         return cells.cast(types.get(kind := first_kind(allowed), kind)), allowed
     if "bool" in allowed and _all_match(cells, "(?i)^(true|false)$"):
         return cells.cast("bool"), {"bool", "text"}
-    if allowed & {"int64", "uint64", "digits"} and _all_match(cells, r"^-?[0-9]+$"):
-        return _whole_numbers(cells, allowed - {"empty", "dashes", "bool"})
+    if allowed & {"int64", "uint64", "digits"} and _all_match(cells, "^[-+]?[0-9]+$"):
+        return _whole_numbers(cells, allowed & set(KINDS[KINDS.index("int64") :]))
     numbers = _floats(cells) if "float64" in allowed else None
     return None if numbers is None else (numbers, {"float64", "text"})
 
@@ -102,7 +104,7 @@ def _floats(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
 
 
 def _whole_numbers(cells: pa.ChunkedArray, kinds: set[str]) -> tuple[pa.ChunkedArray, set[str]]:
-    if _any(pc.match_substring_regex(cells, r"^-?0[0-9]")):
+    if _any(pc.match_substring_regex(cells, "^[-+]?0[0-9]|^-0$")):
         kinds -= {"int64", "uint64"}
     if _any(pc.starts_with(cells, "-")):
         kinds -= {"uint64"}
