@@ -10,6 +10,7 @@ import catboost
 import numpy as np
 import torch
 from astropy.table import Table, vstack
+from scipy.special import softmax
 from sklearn.neighbors import KNeighborsClassifier
 
 import astrosheep
@@ -42,8 +43,7 @@ class PlainLoop:
                 knn.fit(features(recipe).T, classes if singled is None else classes == singled)
                 self.members[number] = knn.predict_proba
             elif recipe.algorithm == "catboost":
-                trees = catboost.CatBoost().load_model(blob=learner.booster.content)
-                self.members[number] = lambda x, trees=trees: trees.predict(x, "Probability")
+                self.members[number] = catboost_trees(learner)
             else:
                 self.members[number] = torch_network(learner)
 
@@ -57,6 +57,16 @@ class PlainLoop:
             singled = MEMBERS[number].singled
             opinions[number] = answer if singled is None else np.eye(3)[:, [singled]] * answer[1]
         return self.model.estimator.stack(opinions, len(table))
+
+
+def catboost_trees(learner):
+    trees = catboost.CatBoost().load_model(blob=learner.booster.content)
+
+    def predict(features):
+        scores = trees.predict(features)
+        return softmax(scores if scores.ndim == 2 else np.outer(scores, [0, 1]), axis=1)
+
+    return predict
 
 
 def torch_network(learner):
@@ -93,6 +103,9 @@ def show_scores(model, training, test):
     vexas.member_scores(test, model)[
         "member", "algorithm", "classes", "macro_f1", "log_loss"
     ].pprint_all()
+    without_wise = test[[name for name in test.colnames if not name.startswith("w")]]
+    print("With no WISE columns:")
+    vexas.member_scores(without_wise, model)["member", "macro_f1"][[2, 24, 32]].pprint_all()
     show_imputer(model, training, test)
     des = Table.read(data_folder() / "des_vista_wise.fits")
     held_out = np.random.default_rng(0).random(len(des)) < 0.25

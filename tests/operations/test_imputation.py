@@ -65,6 +65,13 @@ def test_every_way_to_be_missing_gives_one_answer(table, imputer):
     assert answers[0] == pytest.approx(table[G][0], abs=0.7)
 
 
+def test_an_indexed_table_keeps_its_index(table, imputer):
+    table[G][0] = 99
+    table.add_index(G)
+    assert astrosheep.impute(table, imputer)[G][0] < 30
+    assert 0 in np.atleast_1d(table.loc[99]["id"])
+
+
 def test_an_upper_limit_is_replaced_and_a_row_of_one_band_is_not(table, imputer):
     table["W2mag"][0], table["e_W2mag"][0] = 5, np.nan
     for name in vexas.paper_columns(table)["magnitudes"][1:]:

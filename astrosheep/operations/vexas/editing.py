@@ -18,4 +18,7 @@ def set_values(table: Table, name: str, rows: np.ndarray, values: np.ndarray | f
     numbers[rows] = values
     if mask is not None:
         mask[rows] = False
-    table.replace_column(name, column, copy=False)
+    column.info.indices = []  # An index of the old values would be wrong.
+    place = table.colnames.index(name)
+    table.remove_column(name)
+    table.add_column(column, place, name, copy=False)
