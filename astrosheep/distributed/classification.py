@@ -24,6 +24,7 @@ from .partitions import (
     to_array,
     to_table,
 )
+from .workers import reuse_freed_memory
 
 
 def classify(
@@ -103,8 +104,13 @@ def _on_workers(classifier: Classifier, collection: Any) -> Any:
     return classifier
 
 
+def _classified(frame: pd.DataFrame, classifier: Classifier) -> Table:
+    reuse_freed_memory()
+    return classifier(to_table(frame, classifier.reader.columns))
+
+
 def _classify_partition(frame: pd.DataFrame, classifier: Classifier) -> pd.DataFrame:
-    result = classifier(to_table(frame, classifier.reader.columns))
+    result = _classified(frame, classifier)
     names = [classifier.prefix + name for name in classifier.specs]
     replaced = [old for old in frame.columns if str(old).lower() in map(str.lower, names)]
     arrow = any(isinstance(dtype, pd.ArrowDtype) for dtype in frame.dtypes)
@@ -115,7 +121,7 @@ def _classify_partition(frame: pd.DataFrame, classifier: Classifier) -> pd.DataF
 
 def _class_mix(frame: pd.DataFrame, classifier: Classifier) -> MixEstimator:
     estimator = MixEstimator()
-    estimator.add(class_probabilities(classifier(to_table(frame)), classifier.prefix))
+    estimator.add(class_probabilities(_classified(frame, classifier), classifier.prefix))
     return estimator
 
 

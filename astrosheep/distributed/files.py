@@ -13,6 +13,7 @@ from ..catalog.atomic import PathLike
 from ..models.model import Model, ModelLike, as_model
 from ..operations.streaming import Batch, FileJob, plan_files
 from ..operations.summary import Summary
+from .workers import reuse_freed_memory
 
 _CONNECT_SECONDS = 10
 
@@ -54,7 +55,7 @@ def classify_files(
         running = {client.submit(_run, job, shared, threads or 1, pure=False): job for job in jobs}
         try:
             with progress_bar("Classifying", len(jobs), "files", show=progress) as bar:
-                for future in as_completed(running):
+                for future in as_completed(running, loop=client.loop):
                     job = running.pop(future)
                     try:
                         batch.add(job, future.result())
@@ -84,4 +85,5 @@ def _connected(scheduler: str | Client) -> contextlib.AbstractContextManager[Cli
 
 
 def _run(job: FileJob, model: Model, threads: int) -> Summary:
+    reuse_freed_memory()
     return job.run(model, threads=threads)

@@ -5,7 +5,7 @@ import astrosheep
 
 @pytest.fixture(scope="session")
 def table():
-    """A simulated catalogue all over the sky, with gaps and a few rows that cannot be classified."""
+    """Simulated sources all over the sky, with gaps and a few rows that cannot be classified."""
     table = astrosheep.simulate(600)
     table["ra"][:], table["dec"][:] = table["id"] * 137.5 % 360, table["id"] / 4 - 75
     for column in table.columns[3:-2].values():

@@ -67,12 +67,13 @@ def test_server_survives_what_it_cannot_classify_and_says_why(peer, url, tmp_pat
     assert [line.split()[0] for line in lines] == ["Could"] * 6 + ["Returned"]
 
 
-def test_command_with_no_hub(lockfile, capsys):
+def test_command_with_no_hub(lockfile, capsys, monkeypatch):
+    monkeypatch.setattr(signal, "signal", lambda *arguments: None)
     assert main(["samp"]) == 1
     assert "Start TOPCAT" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("ending", ["hub stops", "killed"])
+@pytest.mark.parametrize("ending", ["hub stops", "terminal closes"])
 def test_command(hub, photometry, ending):
     command = [sys.executable, "-m", "astrosheep", "samp", "--prefix", "my_"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
@@ -81,8 +82,9 @@ def test_command(hub, photometry, ending):
             with Connection() as python:
                 python.send_table(photometry, to="astrosheep")
                 assert python.receive_table(timeout=120)["my_warning_flag"][1] == 3
-            hub.stop() if ending == "hub stops" else process.send_signal(signal.SIGTERM)
+            hub.stop() if ending == "hub stops" else process.send_signal(signal.SIGHUP)
             assert process.wait(120) == 0
+            assert ending == "hub stops" or len(hub._private_keys) == 1  # Only the hub is left.
         finally:
             process.kill()
         assert "Returned astrosheep: 3 rows." in process.stdout.read()

@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import functools
+import signal
 
 from ..model_options import add_model_options, model_options
 
@@ -22,6 +23,9 @@ def run(arguments: argparse.Namespace) -> None:
     options = model_options(arguments)
     if arguments.max_mb is not None:
         options["max_bytes"] = arguments.max_mb * 1e6
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+        # If a closed terminal left us registered, TOPCAT's broadcasts would show an error.
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     say = functools.partial(print, flush=True)
     with Server(report=say, **options) as server, contextlib.suppress(KeyboardInterrupt):
         say("Connected. In TOPCAT, choose Interop > Send table to > astrosheep. Ctrl-C stops.")
