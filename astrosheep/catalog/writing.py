@@ -13,7 +13,7 @@ from astropy.table import Table, represent_mixins_as_columns, vstack
 from astropy.utils.data_info import serialize_context_as
 
 from .atomic import PathLike, atomic_path
-from .formats import COMPRESSIONS, MODULES, Cells, format_of_name
+from .formats import CHUNK_ROWS, COMPRESSIONS, MODULES, Cells, format_of_name
 from .formats.fields import Field
 from .reading import read_chunks
 
@@ -156,4 +156,12 @@ class _Writer:
     def write(self, chunks: Iterator[list[Cells]], path: Path) -> None:
         chunks = itertools.chain([next(chunks)], chunks)  # The first settles the fields.
         with path.open("wb") as stream:
-            self.module.write(self.fields, self.meta, chunks, stream)
+            self.module.write(self.fields, self.meta, _in_pieces(chunks), stream)
+
+
+def _in_pieces(chunks: Iterator[list[Cells]]) -> Iterator[list[Cells]]:
+    """Cut up long chunks, so that no format encodes a whole large table in memory."""
+    for chunk in chunks:
+        for start in range(0, max(len(chunk[0][0]), 1), CHUNK_ROWS):
+            rows = slice(start, start + CHUNK_ROWS)
+            yield [(values[rows], None if mask is None else mask[rows]) for values, mask in chunk]

@@ -81,6 +81,12 @@ def test_every_type(round_trip, assert_same, change):
 
 
 @every_format
+def test_a_table_longer_than_a_chunk(round_trip, assert_same, monkeypatch):
+    monkeypatch.setattr("astrosheep.catalog.writing.CHUNK_ROWS", 2)
+    assert_same(round_trip(with_gaps(every_type())), with_gaps(every_type()))
+
+
+@every_format
 def test_masked_integers_that_use_every_value(round_trip, assert_same):
     table = Table({code: np.r_[0:256, 0].astype(code) for code in ("i1", "u1")}, masked=True)
     for column in table.itercols():
