@@ -3,7 +3,6 @@
 With ASTROSHEEP_DATA set they show real test rows, and otherwise simulated ones. Each says which.
 """
 
-import io
 import os
 import shutil
 import subprocess
@@ -47,7 +46,7 @@ def overview():
 
 
 def sky():
-    figure, ax = panels(SIMULATED, height=3.3)
+    figure, ax = panels(SIMULATED, height=3.8)
     plots.sky_density(astrosheep.classify(astrosheep.simulate(400_000)), ax=ax)
     return figure
 
@@ -109,19 +108,11 @@ def report():
         return Image.open(folder / "page.png").copy()
 
 
-def save(picture, name):
-    """Write a figure or an image with a palette, which makes the file a third of the size."""
-    if isinstance(picture, Figure):
-        picture.savefig(png := io.BytesIO())
-        picture = Image.open(png)
-    small = picture.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE)
-    small.save(IMAGES / f"{name}.png", optimize=True)
-
-
 if __name__ == "__main__":
     IMAGES.mkdir(exist_ok=True)
     for make in overview, sky, catalogue, calibration, gaia, umap, report:
         if make.__name__ in (sys.argv[1:] or [make.__name__]):
             if picture := make():
-                save(picture, make.__name__)
+                save = picture.savefig if isinstance(picture, Figure) else picture.save
+                save(IMAGES / f"{make.__name__}.png")
             print(f"{make.__name__}: {'written' if picture else 'skipped'}")

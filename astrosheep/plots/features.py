@@ -97,6 +97,6 @@ class Importances(Diagram):
         legend = ax.legend(handles, [""] * len(names), loc="lower right", **LEGEND)
         for text, name in zip(legend.get_texts(), names, strict=True):
             text.set(text=name, **LITERAL)
-        ax.set_yticks(places, [short(name) for name in self.features], size="small", **LITERAL)
+        ax.set_yticks(places, [short(name, 34) for name in self.features], size="small", **LITERAL)
         ax.set(ylim=(self.shown - 0.4, -0.6), xlabel="Share of importance")
         ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))

@@ -108,6 +108,7 @@ class Triangle(Diagram):
         cells.set_clip_path(outline)
         for code, corner in enumerate(_CORNERS):
             ends = self._threshold * corner + (1 - self._threshold) * np.delete(_CORNERS, code, 0)
+            ax.plot(*ends.T, color="white", linewidth=2.6, solid_capstyle="butt")
             ax.plot(*ends.T, color=COLOUR[code], linewidth=1.6, linestyle="--")
             text: dict[str, Any] = {
                 "color": COLOUR[code],

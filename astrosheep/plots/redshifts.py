@@ -147,7 +147,7 @@ class RedshiftCounts(Diagram):
                 style = {"color": colour, "linestyle": ":", "linewidth": 1.4}
                 ax.stairs(spectroscopic[code], edges, label=name("spec-z", total), **style)
         highest = max(photometric.max(), spectroscopic.max())
-        log_scale(ax, 0.7, (2 * highest) ** 1.25)
+        log_scale(ax, 0.7, (2 * highest) ** 1.35)
         ax.set_xlim(edges[0], edges[-1])
         ax.set(xlabel="Redshift", ylabel=f"Sources per {np.diff(edges).max():.2g} in redshift")
         ax.legend(title=self._selection, loc="upper right", **LEGEND)

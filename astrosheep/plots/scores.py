@@ -168,7 +168,7 @@ class Calibration(_Scored):
         x, reach = expected / rows, reach / (rows + 1)  # Wilson's interval.
         ax.plot([0, 1], [0, 1], **GUIDE)
         ax.vlines(x, middle - reach, middle + reach, color="black", linewidth=1)
-        ax.plot(x, right / rows, "o-", color="black", markersize=4, linewidth=1)
+        ax.plot(x, right / rows, "o", color="black", markersize=4)
         ax.set_title(f"Expected calibration error {bins.error:.4f}", size="medium")
         ax.set(xlim=(0.3, 1.02), ylim=(min(0.3, (right / rows).min() - 0.03), 1.03))
         ax.set_ylabel("Share classified rightly")

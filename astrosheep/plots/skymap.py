@@ -1,7 +1,7 @@
 """The density of each class on the sky."""
 
-from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import healpy
@@ -121,10 +121,9 @@ class SkyDensity(Diagram):
     ) -> None:
         self._codes, self._chosen = chosen_codes(classes), nside is not None
         self._nside = _FINEST_NSIDE if nside is None else nside
-        self._new_counts: Callable[[int], SkyCounts] = partial(
-            SkyCounts, min_confidence=layout.min_confidence, prefix=layout.prefix, **options
-        )
-        empty = self._new_counts(self._nside)
+        options.update(min_confidence=layout.min_confidence, prefix=layout.prefix)
+        self._options = options
+        empty = SkyCounts(self._nside, **self._options)
         layout.need(empty.columns(layout.first))
         self._coordinates = _COORDINATES[empty.table().meta["COORDSYS"]]
         self._pixels, self._counts = pixels_and_counts(empty.table())
@@ -138,7 +137,7 @@ class SkyDensity(Diagram):
                 self._add(part)
 
     def _add(self, table: Table) -> None:
-        counter = self._new_counts(self._nside)
+        counter = SkyCounts(self._nside, **self._options)
         counter.add(table)
         pixels, counts = pixels_and_counts(counter.table())
         pixels = np.concatenate([self._pixels, pixels])
