@@ -39,3 +39,40 @@ class CatBoostScript:
         result["p_galaxy"], result["p_qso"], result["p_star"] = probabilities.T
         result["z_phot"] = np.where(best == 2, 0, np.expm1(self.regressor.predict(pool)))
         return result
+
+
+def scores_with_sklearn(result):
+    """The main scores of `evaluate`."""
+    from sklearn import metrics
+
+    truth, guess = class_numbers(result), class_numbers({"class": result["class_pred"]})
+    z = np.asarray(result["redshift"])
+    errors = (np.asarray(result["z_phot"]) - z) / (1 + z)
+    by_subset = [errors, *(errors[truth == code] for code in range(3))]
+    return (
+        metrics.precision_recall_fscore_support(truth, guess),
+        metrics.confusion_matrix(truth, guess),
+        metrics.log_loss(truth, probabilities_of(result).clip(1e-6), labels=[0, 1, 2]),
+        metrics.r2_score(z, result["z_phot"]),
+        [(1.48 * np.median(abs(e)), np.median(e), np.mean(abs(e) > 0.15)) for e in by_subset],
+    )
+
+
+def probabilities_of(result):
+    return np.column_stack(
+        [np.ma.filled(result[f"p_{c}"], 1 / 3) for c in ("galaxy", "qso", "star")]
+    )
+
+
+def sample_by_sorting(result, prior, purity):
+    """Fit the class mix by the textbook loop, then cut quasars to a purity."""
+    likelihood, mix = probabilities_of(result) / prior, np.array(prior)
+    for _ in range(100):
+        p = likelihood * mix
+        p /= p.sum(axis=1, keepdims=True)
+        mix, before = p.mean(axis=0), mix
+        if abs(mix - before).max() < 1e-5:
+            break
+    order = np.argsort(-p[:, 1])
+    enough = np.cumsum(p[order, 1]) / np.arange(1, len(p) + 1) >= purity
+    return result[np.sort(order[enough])]

@@ -1,5 +1,6 @@
 """The three classes, and the columns of a table that hold them."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -29,8 +30,13 @@ def class_codes(column: Any) -> np.ndarray:
     values, mask = values_and_mask(column)
     codes = np.full(len(values), UNLABELLED, np.int8)
     if values.dtype.kind in "SU":  # Most labels are spelled as we do, which is quick to see.
-        for code, name in enumerate(np.array(CLASSES, values.dtype.kind)):
-            codes += (values == name).view(np.int8) * np.int8(code - UNLABELLED)
+        word = f"u{math.gcd(values.itemsize, 8)}"  # Words compare far quicker than text.
+        words = np.ascontiguousarray(np.ascontiguousarray(values)[:, None].view(word).T)
+        for code, name in enumerate(CLASSES):
+            spelled = np.array([[name]], values.dtype)
+            if len(spelled[0, 0]) == len(name):  # It fits the column's width.
+                same = (words == spelled.view(word).T).all(axis=0)
+                codes += same.view(np.int8) * np.int8(code - UNLABELLED)
     others = codes == UNLABELLED
     if mask is not None:
         codes[mask] = UNLABELLED

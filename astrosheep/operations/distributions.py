@@ -126,6 +126,7 @@ def pdf_grid(table: Table, *, prefix: str = "") -> np.ndarray:
     text = find_meta(table, meta_key("AS_ZGRID", prefix))
     if not text:
         raise ValueError(f"The table's metadata has no redshift grid. {_MAKE_FIRST}")
+    text = str(text)
     if ":" in text:
         first, last, count = text.split(":")
         return np.linspace(float(first), float(last), min(int(count), MAX_GRID_POINTS))

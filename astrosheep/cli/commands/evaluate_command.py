@@ -19,7 +19,9 @@ def run(arguments: argparse.Namespace) -> None:
     """Print the scores."""
     from ...catalog import read_chunks, write
     from ...operations.evaluation import Evaluation, scores_text
+    from ...operations.receipts import protect_inputs
 
+    protect_inputs([arguments.source], [arguments.output] if arguments.output else [])
     names = ("label", "redshift", "prefix", "max_p_z_outlier")
     evaluation = Evaluation(**{name: getattr(arguments, name) for name in names})
     for chunk in read_chunks(arguments.source, columns=evaluation.columns):

@@ -19,16 +19,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Train, save, and say what was made."""
-    from pathlib import Path
-
     from ...catalog import read
     from ...catalog.atomic import check_writable
     from ...operations.priors import parse_mix
+    from ...operations.receipts import protect_inputs
     from ...operations.training import train
 
     check_writable(arguments.model, overwrite=arguments.overwrite)
-    if Path(arguments.model).resolve() in [Path(name).resolve() for name in arguments.sources]:
-        raise ValueError(f"{arguments.model} is an input, so the model cannot be written there.")
+    protect_inputs(arguments.sources, [arguments.model])
     options = training_options(arguments) | {"start": arguments.start}
     prior = arguments.prior and parse_mix(arguments.prior)
     model = train(

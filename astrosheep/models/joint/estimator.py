@@ -16,7 +16,7 @@ from .features import Features
 from .network import Network
 from .prediction import REDSHIFT_COLUMNS, forward, redshift_cdf
 
-_IMPORTANCE_ROWS = 5000
+_IMPORTANCE_ROWS = 20_000
 
 
 class JointEstimator(Estimator):
@@ -126,18 +126,18 @@ class JointEstimator(Estimator):
         return log_shares(mix)[:, None]
 
     def _importances(self, sample: Sample, seed: int) -> Report:
-        """Return each input's share of the rise in log-loss when it is shuffled."""
+        """Return each input's share of the rise in log-loss when it is missing."""
         rng = np.random.default_rng(seed)
-        some = sample[rng.permutation(len(sample))[:_IMPORTANCE_ROWS]]
+        some = sample[rng.permutation(sample.balanced_rows())[:_IMPORTANCE_ROWS]]
 
         def loss(values: np.ndarray) -> float:
             return float(log_losses(some.classes, self.predict(values).probabilities).mean())
 
         rises, before = [], loss(some.values)
-        for row, values in enumerate(some.values):
-            shuffled, measured = some.values.copy(), np.isfinite(values)
-            shuffled[row, measured] = rng.permutation(values[measured])
-            rises.append(max(loss(shuffled) - before, 0.0))
+        for row in range(len(sample.inputs)):
+            without = some.values.copy()
+            without[row] = np.nan
+            rises.append(max(loss(without) - before, 0.0))
         return {
             "learner": [self.method] * len(rises),
             "feature": [item.name for item in sample.inputs],

@@ -1,0 +1,90 @@
+"""The joint method's speed beside a CatBoost script: training, classifying and what follows."""
+
+import argparse
+import resource
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from astropy.table import Table
+
+import astrosheep
+
+from .peers import CatBoostScript, sample_by_sorting, scores_with_sklearn
+from .timing import compare, data_folder, timed
+
+
+def resampled(table, rows, path):
+    """Rows drawn at random, as Table.read gives them from FITS."""
+    table[np.random.default_rng(0).integers(len(table), size=rows)].write(path, overwrite=True)
+    return Table.read(path)
+
+
+def at_size(table, peer, device):
+    rows = len(table)
+    repeats = 31 if rows <= 100_000 else 5 if rows <= 1_000_000 else 1
+    result, seconds = timed(lambda: astrosheep.classify(table, device=device))
+    print(f"{rows:,} rows, first call: {rows / seconds:,.0f} rows/s")
+    compare(
+        "  classify",
+        lambda: astrosheep.classify(table, device=device),
+        lambda: peer(table),
+        repeats,
+    )
+    repeats = min(repeats, 3)
+    compare(
+        "  evaluate",
+        lambda: astrosheep.evaluate(result),
+        lambda: scores_with_sklearn(result),
+        repeats,
+    )
+    compare(
+        "  select",
+        lambda: astrosheep.select(result, "QSO", purity=0.95),
+        lambda: sample_by_sorting(result, [0.6, 0.19, 0.21], 0.95),
+        repeats,
+    )
+
+
+def start_up(small_file, folder):
+    def python(*arguments):
+        return lambda: subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+
+    compare("--help, bare Python", python("-m", "astrosheep", "--help"), python("-c", "pass"), 7)
+    command = python("-m", "astrosheep", "classify", small_file, folder / "o.fits", "--overwrite")
+    compare("classify command, importing Table", command, python("-c", "import astropy.table"), 7)
+
+
+def training_at_scale(rows):
+    table = astrosheep.simulate(rows)
+    model, seconds = timed(lambda: astrosheep.train(table))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
+    print(f"train on {rows:,} simulated rows: {seconds:.0f} s, peak {peak:.2f} GB, {model.method}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, nargs="+", default=[10**3, 10**5, 10**6, 10**7])
+    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--train-rows", type=int, help="only train, on this many simulated rows")
+    arguments = parser.parse_args()
+    if arguments.train_rows:
+        return training_at_scale(arguments.train_rows)
+
+    labelled = Table.read(data_folder() / "sdss_wise_train.fits")
+    ours = timed(lambda: astrosheep.train(labelled, device=arguments.device))[1]
+    peer, theirs = timed(lambda: CatBoostScript(labelled))
+    print(f"train: astrosheep {ours:.1f} s (with importing torch), peer {theirs:.1f} s")
+    test = Table.read(data_folder() / "sdss_wise_test.fits")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "rows.fits"
+        for rows in arguments.rows:
+            at_size(resampled(test, rows, path), peer, arguments.device)
+        resampled(test, 1000, path)
+        return start_up(path, Path(folder))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,7 @@
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def in_a_temporary_folder(tmp_path, monkeypatch):
+    """Keep the files that the manual's examples write out of the source tree."""
+    monkeypatch.chdir(tmp_path)
