@@ -9,6 +9,7 @@ import queue
 import shutil
 import tempfile
 import threading
+import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
@@ -110,19 +111,45 @@ class Client:
         """Send each program its message, and then raise if any of them refused."""
         refusals = []
         for client, (mtype, parameters) in messages.items():
-            with self._talking() as hub:
+            with self._talking():
                 name = self._name_of(client)
-                message = {"samp.mtype": mtype, "samp.params": parameters}
-                try:
-                    reply = hub.call_and_wait(client, message, str(math.ceil(timeout)))
-                except samp.SAMPProxyError as error:
-                    refusals.append(f"{name} did not answer {mtype}: {error.faultString}")
-                    continue
+            try:
+                reply = self._ask(client, {"samp.mtype": mtype, "samp.params": parameters}, timeout)
+            except OSError as error:
+                refusals.append(f"{name} did not answer {mtype}. {error}")
+                continue
             if reply.get("samp.status") == samp.SAMP_STATUS_ERROR:
                 reason = reply.get("samp.error", {}).get("samp.errortxt", "it gave no reason")
                 refusals.append(f"{name} refused {mtype}: {reason}")
         if refusals:
             raise ConnectionError(" ".join(refusals))
+
+    def _ask(self, client: str, message: dict[str, Any], timeout: float) -> dict[str, Any]:
+        """Return a program's reply. In ``call_and_wait``, pyvo's hub can lose a very quick one."""
+        tag = uuid.uuid4().hex
+        replies: queue.Queue[Any] = queue.Queue()
+        self._hub.bind_receive_response(tag, lambda *arguments: replies.put(arguments[-1]))
+        try:
+            with self._talking() as hub:
+                hub.call(client, tag, message)
+            return self._next(replies, "reply", timeout)
+        finally:
+            self._hub.unbind_receive_response(tag)
+
+    def _next(self, inbox: queue.Queue[Any], what: str, timeout: float | None) -> Any:
+        """Wait, while the hub runs, for an item to return or an exception to raise."""
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        while True:
+            try:
+                item = inbox.get(timeout=min(max(deadline - time.monotonic(), 0), 1))
+            except queue.Empty:
+                self._check_hub()
+                if time.monotonic() >= deadline:
+                    raise TimeoutError(f"No {what} arrived in {timeout:g} s.") from None
+            else:
+                if isinstance(item, Exception):
+                    raise item
+                return item
 
     def _send_table(
         self,

@@ -138,20 +138,6 @@ class Connection(Client):
         """
         return self._next(self._selections, "selection", timeout)
 
-    def _next(self, inbox: queue.Queue[Any], what: str, timeout: float | None) -> Any:
-        deadline = time.monotonic() + (np.inf if timeout is None else timeout)
-        while True:
-            try:
-                item = inbox.get(timeout=np.clip(deadline - time.monotonic(), 0, 1))
-            except queue.Empty:
-                self._check_hub()
-                if time.monotonic() >= deadline:
-                    raise TimeoutError(f"No {what} arrived in {timeout:g} s.") from None
-            else:
-                if isinstance(item, Exception):
-                    raise item
-                return item
-
     def _take_table(self, sender: str, mtype: str, parameters: dict[str, Any]) -> None:
         with _delivery(self._tables) as deliver:
             table = fetch_table(parameters.get("url", ""), LOAD_FORMATS[mtype], self._max_bytes)

@@ -46,8 +46,10 @@ class Peer(samp.SAMPIntegratedClient):
     def ask(self, mtype, **parameters):
         """Call the other program that takes a message, and return its error or None."""
         (other,) = self.get_subscribed_clients(mtype)
-        reply = self.ecall_and_wait(other, mtype, "120", **parameters)
-        return reply.get("samp.error", {}).get("samp.errortxt")
+        replies = queue.Queue()
+        self.bind_receive_response("ask", lambda *arguments: replies.put(arguments[-1]))
+        self.ecall(other, "ask", mtype, **parameters)
+        return replies.get(timeout=120).get("samp.error", {}).get("samp.errortxt")
 
 
 @pytest.fixture

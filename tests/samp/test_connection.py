@@ -1,6 +1,7 @@
 import functools
 import http.server
 import threading
+import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -146,3 +147,20 @@ def test_a_selection_waits_for_a_table_that_is_still_loading(python, peer, table
     threading.Timer(0.3, setattr, [peer, "refusal", None]).start()
     python.send_selection(table, [1])
     assert peer.refusal is None
+
+
+def test_a_reply_that_overtakes_the_hub_is_not_lost(python, peer, hub, table, monkeypatch):
+    def launch_and_lag(launch=hub._launch_thread, **arguments):
+        launch(**arguments)
+        time.sleep(0.2)
+
+    peer.take(VOTABLE)
+    monkeypatch.setattr(hub, "_launch_thread", launch_and_lag)
+    python.send_table(table, timeout=60)
+    assert peer.next()["name"] == "astrosheep"
+
+
+def test_a_silent_program_is_given_up_on(python, peer, table):
+    peer.bind_receive_call(VOTABLE, lambda *arguments: None)
+    with pytest.raises(ConnectionError, match="peer did not answer"):
+        python.send_table(table, timeout=0.1)
