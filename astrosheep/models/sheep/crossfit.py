@@ -14,7 +14,7 @@ from ..boosters import BOOSTERS, Booster, Objective, Rows
 from ..metrics import log_losses
 from .folds import FOLDS
 from .stages import LEARNERS
-from .tuning import FIXED, most_trees, search
+from .tuning import fixed_settings, most_trees, search
 
 BINS = (31, 127)  # A bin for every ten rows, within these limits.
 PATIENCE = 20
@@ -138,7 +138,7 @@ class CrossFitter:
         training, validation = task.usable & (self.folds > 0), task.usable & (self.folds == 0)
         rows = self._rows(task, training, TUNING_ROWS)
         held = self._rows(task, validation, TUNING_ROWS)
-        fixed = FIXED.get(learner, {})
+        fixed = fixed_settings(learner, task.objective)
         most = self.max_trees or most_trees(learner, len(self.folds))
         rounds = []
 

@@ -37,10 +37,10 @@ REDSHIFT_COLUMNS = {
 }
 VOTE_COLUMNS = {
     "certainty": ColumnSpec(
-        "confident (one class claimed it), uncertain or unresolved", "meta.code.qual", "s", "U10"
+        "confident (one class claimed it), uncertain or unresolved", "meta.code.qual", "10s", "U10"
     ),
     "claimed_by": ColumnSpec(
-        "Classes whose one-versus-all vote claimed it", "meta.code.class", "s", "U15"
+        "Classes whose one-versus-all vote claimed it", "meta.code.class", "15s", "U15"
     ),
 }
 

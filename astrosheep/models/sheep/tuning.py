@@ -15,35 +15,41 @@ class Range(NamedTuple):
 
 
 _RATE = Range(0.025, 0.06, 0.3)
-_COLUMNS = Range(0.15, 0.4, 1.0)
 # The upper limits on the size of a tree also bound the time that classifying takes.
 SPACES = {
     "xgboost": {
         "learning_rate": _RATE,
-        "max_depth": Range(3, 6, 8),
+        "max_depth": Range(3, 7, 8),
         "min_child_weight": Range(0.1, 2.0, 50.0),
         "reg_lambda": Range(0.1, 3.0, 100.0),
-        "colsample_bytree": _COLUMNS,
+        "colsample_bynode": Range(0.1, 0.25, 1.0),
     },
     "lightgbm": {
         "learning_rate": _RATE,
         "num_leaves": Range(4, 28, 48),
         "min_data_in_leaf": Range(2, 15, 200),
         "lambda_l2": Range(0.1, 3.0, 100.0),
-        "feature_fraction": _COLUMNS,
+        "feature_fraction": Range(0.15, 0.4, 1.0),
     },
     "catboost": {
-        "learning_rate": _RATE,
+        "learning_rate": Range(0.05, 0.07, 0.3),
         "depth": Range(3, 6, 7),
         "l2_leaf_reg": Range(0.1, 3.0, 100.0),
-        "random_strength": Range(0.05, 0.5, 5.0),
+        "random_strength": Range(0.1, 1.0, 5.0),
         "rsm": Range(0.15, 0.3, 1.0),
     },
 }
 # CatBoost's symmetric trees each learn less, and cost a tenth as much to apply.
 MOST_TREES = {"xgboost": 180, "lightgbm": 140, "catboost": 500}
-# CatBoost's default for this changes with the number of trees, which would spoil a refit.
-FIXED = {"catboost": {"leaf_estimation_iterations": 1}}
+
+
+def fixed_settings(learner: str, objective: str) -> dict[str, Any]:
+    """Return the settings that are not searched."""
+    if learner != "catboost":
+        return {}
+    # Its default number of steps changes with the number of trees, which would spoil a refit.
+    steps = 4 if objective == "binary" else 1
+    return {"leaf_estimation_iterations": steps, "bootstrap_type": "No"}
 
 
 def most_trees(learner: str, rows: int) -> int:
