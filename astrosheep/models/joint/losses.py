@@ -14,7 +14,6 @@ from .features import Array
 
 REDSHIFT_WEIGHT = 0.3
 SUMMARY_WEIGHT = 0.1
-ESTIMATE_WEIGHT = 0.0
 
 
 class Targets(NamedTuple):
@@ -77,7 +76,8 @@ def summary_loss(outputs: Array, targets: Targets) -> Array:
     surprise = functional.binary_cross_entropy_with_logits(
         net.by_class(outputs, net.MISSES), missed, reduction="none"
     )
-    point = ESTIMATE_WEIGHT * ((estimate - z) / 0.03).square().log1p()
+    # A Cauchy loss draws the estimate to the main peak, and is hardly moved by the others.
+    point = 0.7 * ((estimate - z) / 0.03).square().log1p()
     return (targets.weights * (3 * pinball + surprise.sum(1) + point)).sum(0).mean()
 
 

@@ -1,13 +1,9 @@
-"""An ensemble of larger networks and boosters, and the lessons that it gives a small network."""
+"""The lessons that an ensemble of larger networks gives a small one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import combinations
 
 import numpy as np
 
-from ..._runtime import thread_count
-from ..boosters import BOOSTERS, Booster, Rows
 from ..estimator import log_shares
 from ..sample import Sample
 from . import network as net
@@ -15,71 +11,15 @@ from .augmentation import Augmentation
 from .losses import Targets
 from .optimisation import Draw
 
-BOOSTER_SHARE = 0.35
-LESSONS_A_ROW, MOST_LESSONS = 40, 4_000_000
+LESSONS_A_ROW, MOST_LESSONS = 50, 4_000_000
 REDSHIFT_DRAWS = 24
 # Each class's redshift is taught even where the class is unlikely, as users ask for it anyway.
 LEAST_WEIGHT = 0.02
 _BLOCK_ROWS = 16_384
-_MOST_COLOURS_FROM = 16
-_BOOSTERS = (
-    ("catboost", {"learning_rate": 0.08, "depth": 7, "rsm": 0.3}),
-    ("lightgbm", {"learning_rate": 0.05, "feature_fraction": 0.3, "min_data_in_leaf": 60}),
-)
-
-
-@dataclass(frozen=True)
-class Teacher:
-    """A network for classes and redshifts, and a booster for classes, trained on the same rows."""
-
-    network: net.Network
-    booster: Booster
-
-    @classmethod
-    def with_booster(
-        cls,
-        network: net.Network,
-        rest: Sample,
-        held_out: Sample,
-        augmentation: Augmentation,
-        number: int,
-        seed: int,
-    ) -> "Teacher":
-        """Train a booster to stand beside a network; teachers take the libraries in turn."""
-
-        def rows(sample: Sample) -> Rows:
-            values = np.hstack([sample.values, augmentation.gaps(sample.values)])
-            targets = (np.tile(part, 2) for part in (sample.classes, sample.weights))
-            return Rows(_booster_features(network, values), *targets)
-
-        learner, settings = _BOOSTERS[number % len(_BOOSTERS)]
-        booster = BOOSTERS[learner].fit(
-            rows(rest),
-            "multiclass",
-            settings,
-            trees=800,
-            validation=rows(held_out),
-            seed=seed + number,
-            threads=thread_count(),
-        )
-        return cls(network, booster)
-
-    def answer(self, values: np.ndarray, prior: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return class probabilities under the training prior, and the network's outputs."""
-        outputs = self.network.outputs(np, self.network.features(np, values))
-        p = (1 - BOOSTER_SHARE) * net.softmax(np, outputs[net.LOGITS] + log_shares(prior)[:, None])
-        boosted = self.booster.predict(_booster_features(self.network, values))
-        p[: len(boosted)] += BOOSTER_SHARE * boosted
-        return p, outputs
-
-
-def _booster_features(network: net.Network, values: np.ndarray) -> np.ndarray:
-    colours = [blue - red for blue, red in combinations(values[:_MOST_COLOURS_FROM], 2)]
-    return np.vstack([values, *colours, network.features(np, values)[:-1]])
 
 
 def lessons(
-    teachers: Sequence[Teacher],
+    teachers: Sequence[net.Network],
     sample: Sample,
     augmentation: Augmentation,
     rng: np.random.Generator,
@@ -89,18 +29,18 @@ def lessons(
     values = np.empty((count, len(sample.inputs)), "f4")
     classes = np.empty((count, len(sample.prior)), "f4")
     redshifts = np.empty((count, REDSHIFT_DRAWS, 2), "f4")
+    log_mix = log_shares(sample.prior)[:, None]
     for start in range(0, count, _BLOCK_ROWS):
         block = slice(start, min(start + _BLOCK_ROWS, count))
         rows = rng.choice(pool, block.stop - start)
         altered = augmentation(
             sample.values.take(rows, axis=1), rng.uniform(0.5, 2, len(rows)).astype("f4")
         )
-        probabilities, outputs = zip(
-            *(t.answer(altered, sample.prior) for t in teachers), strict=True
-        )
+        features = teachers[0].features(np, altered)
+        outputs = [teacher.outputs(np, features) for teacher in teachers]
+        probabilities = [net.softmax(np, one[net.LOGITS] + log_mix) for one in outputs]
         values[block], classes[block] = altered.T, np.mean(probabilities, axis=0).T
         redshifts[block] = _draw_redshifts(outputs, rng).T
-    log_mix = log_shares(sample.prior)[:, None]
     has_redshifts = Targets.of(sample).weights.any(axis=1, keepdims=True)
 
     def draw(size: int) -> tuple[np.ndarray, Targets]:

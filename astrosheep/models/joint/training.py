@@ -1,7 +1,8 @@
 """Train the network: straight on the labels, or on what an ensemble of teachers says."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -15,15 +16,15 @@ from .augmentation import Augmentation
 from .features import Features
 from .losses import Targets
 from .optimisation import Schedule, Trainer, new_network, one_thread
-from .teachers import Teacher, lessons
+from .teachers import lessons
 
-EPOCHS = 120
-FEWEST_STEPS, MOST_STEPS = 300, 20_000
+# By default a small table gets many epochs and a large one few, to stay near the usual steps.
+MOST_EPOCHS, FEWEST_EPOCHS = 300, 60
+USUAL_STEPS, MOST_STEPS = 2500, 20_000
 MOST_VALIDATION_ROWS = 50_000
 DROPOUT = 0.05
-TEACHER_HIDDEN = (128, 128, 128)
-TEACHER_EPOCHS = 50
-STUDENT_EPOCHS = 1000
+TEACHER_HIDDEN = (128,) * 5
+STUDENT_STEPS = 15  # For each step of a teacher.
 FINE_TUNING = {"rate": 0.001, "decay": 0.0}
 
 
@@ -68,8 +69,9 @@ class Training:
         """Return the trained network."""
         options, count = self._options, net.SCALES.stop if redshifts else net.LOGITS.stop
         if options.teachers:
-            each = self._schedule(TEACHER_EPOCHS, dropout=DROPOUT / 2)
-            final = self._schedule(options.epochs or STUDENT_EPOCHS, decay=0.01, limited=False)
+            each = self._schedule(None, dropout=DROPOUT / 2)
+            final = self._schedule(options.epochs, decay=0.01)
+            final = final if options.epochs else replace(final, steps=STUDENT_STEPS * each.steps)
         else:
             settings: dict[str, Any] = FINE_TUNING if options.start else {}
             each = final = self._schedule(options.epochs, dropout=DROPOUT, **settings)
@@ -77,8 +79,11 @@ class Training:
         with one_thread(), progress_bar("Training", steps, "steps", show=progress) as bar:
             trainer = Trainer(self._device, count, self._seed, bar)
             if not options.teachers:
-                return self._on_labels(trainer, options.hidden, final, *self._split(0))
-            teachers = [self._teacher(trainer, each, number) for number in range(options.teachers)]
+                return self._on_labels(trainer, options.hidden, final)
+            teachers = [
+                self._on_labels(trainer, TEACHER_HIDDEN, each, number)
+                for number in range(options.teachers)
+            ]
             draw = lessons(teachers, self._sample, self._augmentation, self._rng)
             student = new_network(self._features, self._sample, options.hidden, self._rng)
             return trainer.fit(student, draw, final)[0]
@@ -92,31 +97,19 @@ class Training:
             zip(("network", "check", "loss"), map(list, zip(*rows, strict=True)), strict=True)
         )
 
-    def _schedule(self, epochs: int | None, *, limited: bool = True, **settings: Any) -> Schedule:
+    def _schedule(self, epochs: int | None, **settings: Any) -> Schedule:
         rows = len(self._sample)
         batch_rows = 256 if rows < 2000 else 1024 if rows < 300_000 else 2048
-        steps = max((epochs or EPOCHS) * rows // batch_rows, 1)
-        if limited and (not self._options.epochs or self._options.teachers):
-            steps = min(max(steps, FEWEST_STEPS), MOST_STEPS)
-        return Schedule(steps, batch_rows, **settings)
-
-    def _split(self, number: int) -> tuple[Sample, Sample]:
-        share = min(self._options.validation, MOST_VALIDATION_ROWS / len(self._sample))
-        return self._sample.split(share, self._seed + number)
-
-    def _teacher(self, trainer: Trainer, schedule: Schedule, number: int) -> Teacher:
-        rest, held_out = self._split(number)
-        network = self._on_labels(trainer, TEACHER_HIDDEN, schedule, rest, held_out)
-        return Teacher.with_booster(network, rest, held_out, self._augmentation, number, self._seed)
+        epoch = rows / batch_rows
+        usual = min(max(USUAL_STEPS, FEWEST_EPOCHS * epoch), MOST_EPOCHS * epoch, MOST_STEPS)
+        return Schedule(math.ceil(epochs * epoch if epochs else usual), batch_rows, **settings)
 
     def _on_labels(
-        self,
-        trainer: Trainer,
-        hidden: Sequence[int],
-        schedule: Schedule,
-        rest: Sample,
-        held_out: Sample,
+        self, trainer: Trainer, hidden: Sequence[int], schedule: Schedule, number: int = 0
     ) -> net.Network:
+        """Train and calibrate one network; each number holds out other rows."""
+        share = min(self._options.validation, MOST_VALIDATION_ROWS / len(self._sample))
+        rest, held_out = self._sample.split(share, self._seed + number)
         targets, pool = Targets.of(rest), rest.balanced_rows()
 
         def draw(count: int) -> tuple[np.ndarray, Targets]:
