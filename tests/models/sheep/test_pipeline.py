@@ -298,3 +298,12 @@ def test_a_table_too_small_for_five_folds_is_refused():
 def test_a_bad_option_is_named(name, value):
     with pytest.raises(ValueError, match=f"{name} must be"):
         train(**{name: value})
+
+
+@pytest.mark.parametrize(("name", "least"), [("sdss_wise", 0.9), ("desi_legacy", 0.85)])
+def test_real_magnitudes_and_fluxes(shared, name, least):
+    table = Table.read(shared / "data" / f"{name}_train.fits")
+    result = astrosheep.classify(table[1000:3000], train(table[:1000], max_trees=30))
+    right = result["class_pred"] == np.char.strip(np.asarray(result["class"], str))
+    assert right.mean() > least
+    assert np.mean(result["confidence"]) == pytest.approx(right.mean(), abs=0.03)
