@@ -225,7 +225,8 @@ def test_two_classes_and_extras_alone():
     model = train(table, extra=["radio", "ra", "dec"])
     result = astrosheep.classify(table, model)
     assert (result["class_pred"] == table["class"]).all()
-    assert set(result["claimed_by"]) == {"GALAXY", "STAR"}
+    assert np.mean(result["claimed_by"] == table["class"]) > 0.98
+    assert not any("QSO" in claim for claim in result["claimed_by"])
     assert not result["p_qso"].any()
     assert "z_phot" not in result.colnames
     assert "dec" in astrosheep.model_report(model)["feature"]
