@@ -41,8 +41,8 @@ def class_codes(column: Any) -> np.ndarray:
     if mask is not None:
         codes[mask] = UNLABELLED
         others &= ~mask
-    spellings, which = np.unique(as_text(values[others]), return_inverse=True)
-    spellings = [spelling.upper() for spelling in spellings.tolist()]
+    distinct, which = np.unique(as_text(values[others]), return_inverse=True)
+    spellings = [spelling.upper() for spelling in distinct.tolist()]
     if unknown := [repr(spelling) for spelling in spellings if spelling not in _SPELLINGS]:
         raise ValueError(
             f"Column {column.info.name!r} has the unknown label {list_names(unknown, 5)}. "

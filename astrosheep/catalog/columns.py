@@ -51,7 +51,7 @@ def find_meta(table: Table, key: str) -> Any:
 
 def values_and_mask(column: Any) -> tuple[np.ndarray, np.ndarray | None]:
     """Return a column's plain values and its mask (None if it has none), without copying."""
-    mask = getattr(column, "mask", None)
+    mask = getattr(column, "mask", False)
     values = np.asarray(getattr(column, "unmasked", column))
     return values, np.asarray(mask) if np.ndim(mask) else None
 

@@ -53,7 +53,8 @@ class Median:
 
     def __init__(self) -> None:
         self._pending: list[np.ndarray] = []
-        self._values, self._counts = np.empty(0, "f4"), np.empty(0)
+        self._values: np.ndarray = np.empty(0, "f4")
+        self._counts: np.ndarray = np.empty(0)
 
     def add(self, values: np.ndarray) -> None:
         """Take in values, none of them NaN."""
@@ -93,7 +94,7 @@ class RedshiftScores:
         given = np.isfinite(errors)
         misses = np.where(given, np.abs(errors), np.inf)
         self.rows += len(errors)
-        self._outliers += np.count_nonzero(misses > OUTLIER_THRESHOLD)
+        self._outliers += int(np.count_nonzero(misses > OUTLIER_THRESHOLD))
         self._miss.add(misses)
         self._error.add(errors[given])
         z, residuals = z_true[given].astype(float), (z_phot - z_true)[given].astype(float)
@@ -106,7 +107,7 @@ class RedshiftScores:
         return {
             "nmad": NMAD_FACTOR * self._miss.value(),
             "bias": self._error.value(),
-            "outliers": float(self._outliers / self.rows) if self.rows else np.nan,
+            "outliers": self._outliers / self.rows if self.rows else np.nan,
             "r2": 1 - residual / spread if spread > 1e-12 * squares else np.nan,
         }
 

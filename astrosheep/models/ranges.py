@@ -80,7 +80,10 @@ class SafeRanges:
     def reference(self) -> tuple[str, float, float] | None:
         """The name and safe range of the magnitude nearest to the r band."""
         row = reference_row(self.inputs)
-        return None if row is None else (self.inputs[row].name, *self.magnitudes[row].tolist())
+        if row is None:
+            return None
+        brightest, faintest = self.magnitudes[row].tolist()
+        return self.inputs[row].name, brightest, faintest
 
     @cached_property
     def _pairs(self) -> np.ndarray:
@@ -98,7 +101,7 @@ class SafeRanges:
 
 
 def _outside(values: np.ndarray, limits: np.ndarray) -> np.ndarray:
-    return ((values < limits[:, :1]) | (values > limits[:, 1:])).any(axis=0)
+    return np.logical_or.reduce((values < limits[:, :1]) | (values > limits[:, 1:]))
 
 
 def _central_range(values: np.ndarray) -> np.ndarray:

@@ -21,7 +21,7 @@ CLASS_COLUMNS = {
     "warning_flag": ColumnSpec(
         "0 safe, 1 magnitude or 2 colour outside training, 3 too few bands",
         "meta.code.qual",
-        "d",
+        "1d",
         "i2",
     ),
 }

@@ -67,7 +67,7 @@ def select(
     purities, completenesses = members / np.cumsum(counts), members / members[-1]
     if purity is None:
         last = int(np.searchsorted(completenesses, wanted))
-    elif (last := np.count_nonzero(purities >= purity) - 1) < 0:
+    elif (last := int(np.count_nonzero(purities >= purity)) - 1) < 0:
         raise ValueError(
             f"No {CLASSES[code]} sample from this table has a purity of {purity:g}: "
             f"the best is {purities[0]:.6g}."

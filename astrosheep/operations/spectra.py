@@ -88,7 +88,8 @@ def draw_sources(count: int, mix: np.ndarray, rng: np.random.Generator) -> Sourc
     size = (1.5 - 0.17 * (r_magnitude - 16)).clip(0.15) * np.exp(0.35 * normal[2])
     host = 0.4 * np.exp(-((redshift / 0.4) ** 2) + 0.5 * normal[2])
     across = rng.random(count) ** np.where(classes == STAR, 0.6, 1)
-    sin_dec = rng.uniform(*np.sin(np.radians(_FIELD_DEC)), count)
+    south, north = np.sin(np.radians(_FIELD_DEC))
+    sin_dec = rng.uniform(south, north, count)
     return Sources(
         classes,
         redshift,

@@ -16,7 +16,7 @@ from .validity import measured
 META_KEY = "AS_DERED"
 # This column says the same as META_KEY, and survives formats that keep no metadata.
 MARK_COLUMN = "dereddened"
-_MARK = ColumnSpec("1 if corrected for extinction, 0 if that is unknown", "meta.code", "d", "i2")
+_MARK = ColumnSpec("1 if corrected for extinction, 0 if that is unknown", "meta.code", "1d", "i2")
 _LARGEST = 90.0  # Larger values are markers for missing data.
 
 # Columns, each with a factor, whose sum is the extinction in magnitudes.

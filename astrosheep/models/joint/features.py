@@ -79,10 +79,13 @@ class Features(NamedTuple):
             centre, scale = _centre_and_scale(centred[first] + sign * centred[second])
             terms.append((unit[first] + sign * unit[second], centre, 2 * scale, 2.0))
         rows, middles, scales, gains = (np.array(part) for part in zip(*terms, strict=True))
-        arrays = (rows / scales[:, None], (-middles / scales)[:, None], gains[:, None])
         return cls(
-            *(array.astype("f4") for array in (centres[:, None], kinship, *arrays)),
-            np.array(shapes, np.int64).reshape(-1, 2).T.copy(),
+            centres[:, None].astype("f4"),
+            kinship.astype("f4"),
+            mixing=(rows / scales[:, None]).astype("f4"),
+            offsets=(-middles / scales)[:, None].astype("f4"),
+            gains=gains[:, None].astype("f4"),
+            shapes=np.array(shapes, np.int64).reshape(-1, 2).T.copy(),
         )
 
 

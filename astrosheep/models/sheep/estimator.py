@@ -84,7 +84,8 @@ class SheepEstimator(Estimator):
         approach : {"one-versus-all", "multi-class"}
             How the class is decided.
         threshold : float
-            The probability that the meta-learner needs to settle an uncertain row.
+            The probability that the meta-learner needs to settle an uncertain row. The default
+            is the one with the fewest out-of-fold mistakes.
         trials : int, optional
             FLAML's trials for each booster: `TRIALS`, or no limit with a ``time_budget``.
         time_budget : float, optional
@@ -125,7 +126,10 @@ class SheepEstimator(Estimator):
 
         calibration = fit_calibration(outcome.probabilities, teacher.labels, fitter.weights)
         probabilities = calibrated(outcome.probabilities, calibration)
-        classes, _ = outcome.verdicts(probabilities.argmax(axis=0), chosen["threshold"])
+        likeliest = probabilities.argmax(axis=0)
+        if chosen["threshold"] is None:
+            chosen["threshold"] = outcome.best_threshold(likeliest, teacher.labels, fitter.weights)
+        classes, _ = outcome.verdicts(likeliest, chosen["threshold"])
         on_cpu = set(fitter.devices.values()) == {"cpu"}
         chosen |= {
             "repeatable": on_cpu and not time_budget,

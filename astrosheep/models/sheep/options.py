@@ -8,7 +8,7 @@ from typing import Any
 from .stages import APPROACHES, ONE_VERSUS_ALL
 
 TRIALS = 8
-DEFAULTS = {"approach": ONE_VERSUS_ALL, "threshold": 0.0, "gap_copies": 0.25}
+DEFAULTS = {"approach": ONE_VERSUS_ALL, "threshold": None, "gap_copies": 0.25}
 
 
 def settle(settings: Any, **given: Any) -> dict[str, Any]:
@@ -22,6 +22,8 @@ def settle(settings: Any, **given: Any) -> dict[str, Any]:
     if (approach := chosen["approach"]) not in APPROACHES:
         raise ValueError(f"approach must be {' or '.join(APPROACHES)}, not {approach!r}.")
     for name in ("threshold", "gap_copies"):
+        if chosen[name] is None:  # Training then chooses it.
+            continue
         if not (isinstance(chosen[name], Real) and 0 <= chosen[name] <= 1):
             raise ValueError(f"{name} must be a number from 0 to 1, not {chosen[name]!r}.")
         chosen[name] = float(chosen[name])

@@ -12,6 +12,7 @@ from .voting import claims, hard_vote
 APPROACHES = ONE_VERSUS_ALL, MULTI_CLASS = "one-versus-all", "multi-class"
 LEVEL_ONE, LEVEL_TWO, MONITOR, META = "photo-z 1", "photo-z 2", "monitor", "meta-learner"
 LEARNERS = ("catboost", "xgboost", "lightgbm")  # The slowest to train goes first.
+THRESHOLDS = (0.0, 0.5, 0.7, 0.9, 0.99, 0.999)
 SUSPECT = 0.5  # Above this p_z_outlier, oof_flag_outlier is 1.
 
 
@@ -60,6 +61,10 @@ class Outcome:
         classes[uncertain] = self.meta.argmax(axis=0)
         unresolved[uncertain] = self.meta.max(axis=0) < threshold
         return np.where(unresolved, fallback, classes), unresolved
+
+    def best_threshold(self, fallback: np.ndarray, truth: np.ndarray, weights: np.ndarray) -> float:
+        """Return the lowest of the thresholds with which `verdicts` makes the fewest mistakes."""
+        return min(THRESHOLDS, key=lambda one: weights @ (self.verdicts(fallback, one)[0] != truth))
 
 
 # Answers some stages for `Outcome.features`, as stages x learners (x classes) x rows: out of

@@ -110,6 +110,7 @@ def classification_protocol(
     """
     training, test = split(table, label, 0.5, seed)
     options |= {"label": label, "redshift": redshift, "seed": seed, "approach": ONE_VERSUS_ALL}
+    options.setdefault("threshold", 0)  # The paper's meta-learner decides every uncertain row.
     model = train(training, "sheep", **options)
     options |= {"approach": MULTI_CLASS, "settings": model.settings}  # One photo-z serves both.
     result, rival = _classified(test, model), _classified(test, train(training, "sheep", **options))

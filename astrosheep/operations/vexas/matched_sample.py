@@ -18,8 +18,8 @@ _CLEAN_FIRST = "Pass each survey's table through vexas.clean_spectra first."
 _SPECS = {
     "class": CLASS,
     "redshift": REDSHIFT,
-    "surveys": ColumnSpec("The surveys with a spectrum, joined by +", "meta.dataset", "s", "U"),
-    "n_spectra": ColumnSpec("How many spectra match", "meta.number", "d", "i4"),
+    "surveys": ColumnSpec("The surveys with a spectrum, joined by +", "meta.dataset", None, "U"),
+    "n_spectra": ColumnSpec("How many spectra match", "meta.number", "1d", "i4"),
     "main": ColumnSpec("Whether in the main sample, not the auxiliary", "meta.code", None, "bool"),
 }
 

@@ -17,7 +17,7 @@ from .surveys import SURVEYS, Condition, Survey
 
 EPOCH_TOLERANCE = 0.01  # In redshift, over 1 + z.
 LIGHT_KM_S = 299_792.458
-CLASS = ColumnSpec("Spectroscopic class: GALAXY, QSO or STAR", "src.class", "s", "U6")
+CLASS = ColumnSpec("Spectroscopic class: GALAXY, QSO or STAR", "src.class", "6s", "U6")
 REDSHIFT = ColumnSpec("Spectroscopic redshift", "src.redshift", ".5f", "f8")
 
 _COMPARISONS: dict[str, Callable[[np.ndarray, Any], np.ndarray]] = {

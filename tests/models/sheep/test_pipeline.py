@@ -39,7 +39,7 @@ def probabilities(result):
 
 @pytest.fixture(scope="module")
 def model():
-    return train(trials=3)
+    return train(trials=3, threshold=0)
 
 
 @pytest.fixture(scope="module")
@@ -71,6 +71,16 @@ def test_one_claim_is_confident_and_decides_the_class(result):
     assert (result["claimed_by"] == result["class_pred"])[confident].all()
     assert set(result["certainty"][~confident]) == {"uncertain"}
     assert all(claim == "NONE" or "+" in claim for claim in result["claimed_by"][~confident])
+
+
+def test_the_default_threshold_is_no_worse_out_of_fold_than_zero():
+    def accuracy(one):
+        scores = astrosheep.model_report(one, "scores")
+        return scores["value"][(scores["stage"] == "final") & (scores["metric"] == "accuracy")][0]
+
+    chosen, fixed = (train(gap_copies=0, threshold=value) for value in (None, 0))
+    assert 0 <= chosen.settings["threshold"] < 1
+    assert accuracy(chosen) >= accuracy(fixed)
 
 
 def test_a_threshold_leaves_doubtful_rows_unresolved(model, result, tmp_path):
