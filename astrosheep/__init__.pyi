@@ -4,20 +4,19 @@ from . import distributed as distributed
 from . import photometry as photometry
 from . import plots as plots
 from . import samp as samp
+from . import sheep as sheep
 from . import sky as sky
+from . import vexas as vexas
 from ._version import __version__ as __version__
 from .catalog import read as read
 from .catalog import write as write
 from .models.model import Model as Model
-from .operations import sheep as sheep
-from .operations import vexas as vexas
 from .operations.classification import classify as classify
 from .operations.distributions import pdf_grid as pdf_grid
 from .operations.distributions import redshift_pdf as redshift_pdf
 from .operations.distributions import stacked_nz as stacked_nz
 from .operations.distributions import write_qp as write_qp
 from .operations.evaluation import evaluate as evaluate
-from .operations.imputation import impute as impute
 from .operations.inspection import model_report as model_report
 from .operations.selection import select as select
 from .operations.simulation import simulate as simulate
@@ -27,3 +26,4 @@ from .operations.training import train as train
 from .photometry.extinction import deredden as deredden
 from .sky.maps import density_map as density_map
 from .sky.matching import crossmatch as crossmatch
+from .vexas.imputation import impute as impute

@@ -80,7 +80,7 @@ def probability_differences(
         The first panel.
     """
     if right is not None:
-        from ..operations.vexas import compare
+        from ..vexas import compare
 
         left = compare(left, right, radius=radius, left_prefix=prefix, right_prefix=prefix)
     return plot(Differences, left, ax, prefix=prefix)

@@ -29,12 +29,12 @@ def run(arguments: argparse.Namespace) -> None:
 
     from astropy.table import vstack
 
+    from ... import sheep
     from ...catalog import read, write
     from ...catalog.atomic import check_writable
-    from ...operations import sheep
-    from ...operations.sheep.paper import sample_caveat
-    from ...operations.sheep.protocols import find_sdss_photoz
     from ...photometry.recognition import find_redshift
+    from ...sheep.paper import sample_caveat
+    from ...sheep.protocols import find_sdss_photoz
 
     if output := arguments.output:
         if Path(output).resolve() == Path(arguments.source).resolve():

@@ -40,7 +40,7 @@ class Augmentation:
         """Return a copy with bands and groups blanked, in rows that can spare them."""
         inputs, rows = values.shape
         random = self._rng.random
-        rates = (random(rows) < GAPPY_SHARE) * self._rng.uniform(*GAP_RATES, size=rows).astype("f4")
+        rates = (random(rows) < GAPPY_SHARE) * np.float32(self._rng.uniform(*GAP_RATES, rows))
         keep = (random((inputs, rows), np.float32) >= rates)[self._bands]
         keep &= (random((inputs, rows), np.float32) >= self._group_loss[:, None])[self._groups]
         changed = values.copy()
@@ -58,5 +58,5 @@ class Augmentation:
         draws = normal((inputs, rows), np.float32)
         shifts = noise * (draws[self._bands] + 0.15 * np.roll(draws, 1, axis=1))
         shifts += BRIGHTNESS_SHIFT * normal(rows, np.float32)
-        shifts += self._extinction * self._rng.normal(*REDDENING_SHIFT, size=rows).astype("f4")
+        shifts += self._extinction * np.float32(self._rng.normal(*REDDENING_SHIFT, rows))
         return self.gaps(values + strength * self._is_band * shifts)

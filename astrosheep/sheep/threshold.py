@@ -3,9 +3,9 @@
 import copy
 from dataclasses import replace
 
-from ...models.model import Model, ModelLike, as_model
-from ...models.sheep.options import settle
-from ...models.sheep.stages import ONE_VERSUS_ALL
+from ..models.model import Model, ModelLike, as_model
+from ..models.sheep.options import settle
+from ..models.sheep.stages import ONE_VERSUS_ALL
 
 
 def with_threshold(model: ModelLike, threshold: float) -> Model:

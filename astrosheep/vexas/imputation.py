@@ -11,13 +11,13 @@ from ..models.model import Model
 from ..models.ranges import enough_photometry
 from ..models.vexas.ensemble import Ensemble
 from ..models.vexas.imputer import Imputer, no_imputer
+from ..operations.blocks import for_each_block
+from ..operations.results import as_table, with_columns
 from ..photometry.extinction import Dust, total_extinction
 from ..photometry.inputs import Input
 from ..photometry.matrix import MatrixReader
 from ..photometry.units import asinh_magnitude, conversion
-from .blocks import for_each_block
-from .results import as_table, with_columns
-from .vexas.editing import set_values
+from .editing import set_values
 
 ImputerLike = Imputer | Model | str | os.PathLike[str]
 

@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 from astropy.table import Table, vstack
 
-from ..._runtime import progress_bar, require
-from ...catalog.classes import CLASSES, UNLABELLED, class_codes
-from ...catalog.columns import find_name
-from ...models.devices import choose_device
-from ...models.ranges import enough_photometry
-from ...models.vexas.ensemble import IMPUTER_EPOCHS, IMPUTER_WIDTHS, checked_counts
-from ...models.vexas.imputer import Imputer, r_squared
-from ...photometry.inputs import reference_row
-from ...photometry.matrix import MatrixReader
-from ..imputation import ImputerLike, as_imputer, read_measured
-from ..results import as_table
-from ..training import usable_inputs
+from .._runtime import progress_bar, require
+from ..catalog.classes import CLASSES, UNLABELLED, class_codes
+from ..catalog.columns import find_name
+from ..models.devices import choose_device
+from ..models.ranges import enough_photometry
+from ..models.vexas.ensemble import IMPUTER_EPOCHS, IMPUTER_WIDTHS, checked_counts
+from ..models.vexas.imputer import Imputer, r_squared
+from ..operations.results import as_table
+from ..operations.training import usable_inputs
+from ..photometry.inputs import reference_row
+from ..photometry.matrix import MatrixReader
+from .imputation import ImputerLike, as_imputer, read_measured
 
 __all__ = ["Imputer", "imputation_trials", "score_imputer", "train_imputer"]
 
@@ -69,7 +69,7 @@ def train_imputer(
         For `~astrosheep.impute`, or the ``imputer`` option of ``train(method="vexas")``.
     """
     require("train", "torch")
-    from ...models.vexas.networks import fit_imputer
+    from ..models.vexas.networks import fit_imputer
 
     checked_counts(epochs=epochs, **{f"widths[{i}]": width for i, width in enumerate(widths)})
     inputs = usable_inputs([as_table(table)], magnitudes=magnitudes, fluxes=fluxes, extra=extra)

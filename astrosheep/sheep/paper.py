@@ -5,10 +5,10 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 from astropy.table import MaskedColumn, Table
 
-from ...catalog.classes import CLASSES, UNLABELLED, class_codes
-from ...catalog.columns import get_column
-from ...models.metrics import class_scores, confusion_counts
-from ..results import as_table
+from ..catalog.classes import CLASSES, UNLABELLED, class_codes
+from ..catalog.columns import get_column
+from ..models.metrics import class_scores, confusion_counts
+from ..operations.results import as_table
 
 SOURCES = 3_497_864
 CLASS_COUNTS = (2_401_787, 473_954, 599_177)

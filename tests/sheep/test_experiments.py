@@ -5,10 +5,10 @@ import pytest
 
 import astrosheep
 from astrosheep.cli import main
-from astrosheep.operations.sheep import protocols
-from astrosheep.operations.sheep.concept import clarke_features
-from astrosheep.operations.sheep.paper import FIGURES, class_figures, sample_caveat, split
 from astrosheep.operations.training import read_sample, usable_inputs
+from astrosheep.sheep import protocols
+from astrosheep.sheep.concept import clarke_features
+from astrosheep.sheep.paper import FIGURES, class_figures, sample_caveat, split
 
 QUICK = {"trials": 1, "max_trees": 8}
 FULL = astrosheep.simulate(400)

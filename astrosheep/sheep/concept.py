@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 from astropy.table import Table
 
-from ..._runtime import require, thread_count
-from ...models.boosters import BOOSTERS, Rows, as_matrix
-from ...models.sample import Sample
-from ...models.sheep.folds import check_size
-from ...photometry.inputs import band_rows, reference_row
-from ..training import read_sample, usable_inputs
+from .._runtime import require, thread_count
+from ..models.boosters import BOOSTERS, Rows, as_matrix
+from ..models.sample import Sample
+from ..models.sheep.folds import check_size
+from ..operations.training import read_sample, usable_inputs
+from ..photometry.inputs import band_rows, reference_row
 from .paper import Finding, beside_paper, class_figures, split
 
 TREES = 200

@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from astropy.table import Table
 
-from ...catalog.columns import as_floats, find_name, get_column, list_names
-from ...photometry.inputs import Input, band_rows
-from ...photometry.matrix import MatrixReader
-from ...photometry.presets import preset_of
-from ...photometry.recognition import Names, choose_inputs, preset_inputs
-from ..results import as_ascii, as_table, with_columns
-from ..training import usable_inputs
+from ..catalog.columns import as_floats, find_name, get_column, list_names
+from ..operations.results import as_ascii, as_table, with_columns
+from ..operations.training import usable_inputs
+from ..photometry.inputs import Input, band_rows
+from ..photometry.matrix import MatrixReader
+from ..photometry.presets import preset_of
+from ..photometry.recognition import Names, choose_inputs, preset_inputs
 from .editing import set_values
 
 

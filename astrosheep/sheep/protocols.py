@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 from astropy.table import Table
 
-from ...catalog.classes import predicted_codes
-from ...catalog.columns import as_floats, as_text, find_name, get_column
-from ...models.estimator import OUTLIER_THRESHOLD
-from ...models.metrics import redshift_errors, redshift_scores
-from ...models.model import Model
-from ...models.sheep.reports import binary_scores
-from ...models.sheep.stages import MULTI_CLASS, ONE_VERSUS_ALL, SUSPECT
-from ...photometry.recognition import find_redshift
-from ..classification import classify
-from ..training import read_redshifts, train
+from ..catalog.classes import predicted_codes
+from ..catalog.columns import as_floats, as_text, find_name, get_column
+from ..models.estimator import OUTLIER_THRESHOLD
+from ..models.metrics import redshift_errors, redshift_scores
+from ..models.model import Model
+from ..models.sheep.reports import binary_scores
+from ..models.sheep.stages import MULTI_CLASS, ONE_VERSUS_ALL, SUSPECT
+from ..operations.classification import classify
+from ..operations.training import read_redshifts, train
+from ..photometry.recognition import find_redshift
 from .paper import FIGURES, Finding, beside_paper, class_figures, labels_of, split
 
 # The prefix keeps results apart from any columns of an earlier classification.

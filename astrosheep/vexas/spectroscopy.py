@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from astropy.table import Table
 
-from ...catalog.classes import CLASSES, UNLABELLED, class_code
-from ...catalog.columns import ColumnSpec, as_floats, as_text, find_name, get_column, list_names
-from ...photometry.recognition import find_redshift
-from ...sky.positions import positions
-from ..results import as_table
-from ..training import read_redshifts
+from ..catalog.classes import CLASSES, UNLABELLED, class_code
+from ..catalog.columns import ColumnSpec, as_floats, as_text, find_name, get_column, list_names
+from ..operations.results import as_table
+from ..operations.training import read_redshifts
+from ..photometry.recognition import find_redshift
+from ..sky.positions import positions
 from .surveys import SURVEYS, Condition, Survey
 
 EPOCH_TOLERANCE = 0.01  # In redshift, over 1 + z.

@@ -6,7 +6,7 @@ import numpy as np
 from astropy import units as u
 from astropy.table import Table
 
-from ...catalog.classes import (
+from ..catalog.classes import (
     CLASSES,
     PROBABILITY_COLUMNS,
     UNLABELLED,
@@ -14,14 +14,14 @@ from ...catalog.classes import (
     class_probabilities,
     predicted_codes,
 )
-from ...catalog.columns import ColumnSpec, as_floats, get_column
-from ...models.vexas.reports import confusion
-from ...photometry.inputs import reference_row
-from ...photometry.matrix import MatrixReader
-from ...sky.matching import nearest_neighbours
-from ...sky.positions import positions
-from ..results import as_table
-from ..training import usable_inputs
+from ..catalog.columns import ColumnSpec, as_floats, get_column
+from ..models.vexas.reports import confusion
+from ..operations.results import as_table
+from ..operations.training import usable_inputs
+from ..photometry.inputs import reference_row
+from ..photometry.matrix import MatrixReader
+from ..sky.matching import nearest_neighbours
+from ..sky.positions import positions
 from .matched_sample import spectroscopic_sample
 from .surveys import MATCH_RADIUS
 

@@ -6,11 +6,11 @@ import numpy as np
 from astropy import units as u
 from astropy.table import Table
 
-from ...catalog.classes import CLASSES, UNLABELLED, class_codes
-from ...catalog.columns import ColumnSpec, as_floats, as_text, get_column
-from ...sky.matching import nearest_neighbours
-from ...sky.positions import positions
-from ..results import as_chunks, as_table, with_columns
+from ..catalog.classes import CLASSES, UNLABELLED, class_codes
+from ..catalog.columns import ColumnSpec, as_floats, as_text, get_column
+from ..operations.results import as_chunks, as_table, with_columns
+from ..sky.matching import nearest_neighbours
+from ..sky.positions import positions
 from .spectroscopy import CLASS, REDSHIFT
 from .surveys import MATCH_RADIUS
 

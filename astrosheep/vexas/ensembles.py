@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 from astropy.table import Table
 
-from ...catalog.classes import CLASSES, UNLABELLED, class_codes
-from ...catalog.columns import get_column
-from ...models.model import Model, ModelLike, as_model
-from ...models.ranges import enough_photometry
-from ...models.vexas.ensemble import Ensemble
-from ...models.vexas.splitting import PAPER_SHARES, split_rows
-from ...photometry.matrix import MatrixReader
-from ..results import as_table
+from ..catalog.classes import CLASSES, UNLABELLED, class_codes
+from ..catalog.columns import get_column
+from ..models.model import Model, ModelLike, as_model
+from ..models.ranges import enough_photometry
+from ..models.vexas.ensemble import Ensemble
+from ..models.vexas.splitting import PAPER_SHARES, split_rows
+from ..operations.results import as_table
+from ..photometry.matrix import MatrixReader
 
 
 def member_scores(

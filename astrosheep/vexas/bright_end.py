@@ -4,12 +4,12 @@ import numpy as np
 from astropy import units as u
 from astropy.table import Table
 
-from ...catalog.columns import ColumnSpec, as_floats, find_name
-from ...photometry.inputs import Input
-from ...photometry.validity import measured
-from ...sky.matching import nearest_neighbours
-from ...sky.positions import positions
-from ..results import as_table, with_columns
+from ..catalog.columns import ColumnSpec, as_floats, find_name
+from ..operations.results import as_table, with_columns
+from ..photometry.inputs import Input
+from ..photometry.validity import measured
+from ..sky.matching import nearest_neighbours
+from ..sky.positions import positions
 from .cuts import paper_bands
 from .editing import set_values
 from .surveys import MATCH_RADIUS
