@@ -7,6 +7,7 @@ import hashlib
 import io
 import json
 import os
+import tokenize
 import zipfile
 import zlib
 from typing import Any
@@ -27,7 +28,8 @@ _FORMAT = "astrosheep model"
 # What the zip, JSON and array readers, and code given wrong shapes or types, may raise.
 DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, MemoryError),
-    *(ValueError, TypeError, LookupError, AttributeError, ArithmeticError, SyntaxError),
+    *(ValueError, TypeError, LookupError, AttributeError, ArithmeticError),
+    *(SyntaxError, tokenize.TokenError),
 )
 
 Members = dict[str, bytes]

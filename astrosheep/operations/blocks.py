@@ -4,6 +4,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from .._runtime import thread_count
@@ -20,6 +21,9 @@ def for_each_block(
     """Call ``work`` with slices that cover the rows, none of them empty."""
     blocks = [slice(start, min(start + block_rows, rows)) for start in range(0, rows, block_rows)]
     workers = min(thread_count(threads), len(blocks))
+    # glibc keeps freed memory in proportion to the largest array yet freed, up to 32 MiB. Without
+    # this untouched one, each block's arrays go back to the system and the work takes far longer.
+    np.empty(24 * 2**20, np.uint8)
     with _blas().limit(limits=1):
         if workers <= 1:
             for block in blocks:

@@ -78,6 +78,7 @@ def test_a_newer_format_says_to_upgrade(path):
         {"members": {"layers/1.npy": saved(np.zeros((3, 3), "f4"))}},
         {"members": {"layers/1.npy": saved(np.full((64, 64), np.nan, "f4"))}},
         {"members": {"offsets.npy": b"no array"}},
+        {"members": {"offsets.npy": saved(np.zeros(3)).replace(b"}", b"(")}},
         {"members": {"model.json": b"[" * 100_000}},
     ],
 )

@@ -25,7 +25,9 @@ CHEAPEST = {"approach": "multi-class", "redshift": None}
 
 
 def train(table=TABLE, **options):
-    return astrosheep.train(table, "sheep", **{"trials": 1, "max_trees": 12} | options)
+    return astrosheep.train(
+        table, "sheep", **{"trials": 1, "max_trees": 12, "threshold": 0} | options
+    )
 
 
 def score(model, stage, metric, learner="vote"):
@@ -39,7 +41,7 @@ def probabilities(result):
 
 @pytest.fixture(scope="module")
 def model():
-    return train(trials=3, threshold=0)
+    return train(trials=3)
 
 
 @pytest.fixture(scope="module")
