@@ -96,7 +96,7 @@ def priors_and_purity(name):
 
 
 def fine_tuning():
-    """Start from a model that has seen neither these 500 rows nor their infrared bands' like."""
+    """The mean of three draws of 500 training rows. The shipped model has seen them before."""
     labelled, test = real("sdss_wise_train"), real("sdss_wise_test")
     desi, desi_test = real("desi_legacy_train"), real("desi_legacy_test")
     cases = {

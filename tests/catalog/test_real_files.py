@@ -37,7 +37,9 @@ def test_values_are_those_that_astropy_reads(shared, name):
     ours, theirs = read(shared / "formats" / name), Table.read(shared / "formats" / name)
     assert ours.colnames == theirs.colnames
     for column in theirs.itercols():
-        np.testing.assert_equal(ours[column.name].tolist(), column.tolist(), column.name)
+        # Astropy 7 keeps the blanks with which FITS pads text.
+        expected = [cell.rstrip() if isinstance(cell, str) else cell for cell in column.tolist()]
+        np.testing.assert_equal(ours[column.name].tolist(), expected, column.name)
 
 
 def test_vizier_gives_units_descriptions_and_ucds(shared):

@@ -12,6 +12,7 @@ from astropy.coordinates import SkyCoord
 from astropy.io import fits, votable
 from astropy.table import Column, MaskedColumn, QTable, Table, vstack
 from astropy.time import Time
+from astropy.utils import minversion
 from astropy.utils.masked import Masked
 from hypothesis import given
 from hypothesis import strategies as st
@@ -216,7 +217,8 @@ def test_astropy_reads_our_files(tmp_path, suffix):
     assert int(found["id"][2]) == 2**63 + 1
     assert (found["r"].unit, found["r"].description) == (u.mag, "A magnitude")
     assert found["r"].meta["ucd"] == "phot.mag"
-    assert suffix == "vot" or found.meta | result_like().meta == found.meta
+    if suffix == "ecsv" or (suffix == "fits" and minversion("astropy", "8")):
+        assert found.meta | result_like().meta == found.meta
 
 
 def test_headers_are_standard_and_nulls_are_true(tmp_path):

@@ -1,3 +1,4 @@
+import importlib.util
 import os
 import subprocess
 import sys
@@ -10,6 +11,8 @@ import astrosheep
 from astrosheep import plots
 from astrosheep.plots.diagram import tallied
 from astrosheep.plots.embedding import Embedding
+
+pytestmark = pytest.mark.skipif(not importlib.util.find_spec("umap"), reason="needs umap-learn")
 
 SCRIPT = """
 import astrosheep

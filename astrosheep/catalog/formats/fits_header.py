@@ -11,7 +11,7 @@ import numpy as np
 from astropy.io import fits
 
 from .fields import Field, type_code
-from .notes import Notes, spell_unit, write_notes
+from .notes import MIXINS, Notes, spell_unit, write_notes
 
 LETTERS = {"b1": "L", "u1": "B", "i2": "I", "i4": "J", "i8": "K", "f4": "E", "f8": "D"}
 LETTERS |= {"c8": "C", "c16": "M", "u2": "I", "u4": "J", "u8": "K"}
@@ -93,7 +93,8 @@ def table_header(fields: list[Field], meta: dict[Any, Any], row_bytes: int) -> s
                 cards += card
                 spelling[upper] = key
     if (noted := [field for field in fields if _needs_notes(field)]) or others:
-        lines = write_notes(noted, others, spelling=spelling)
+        # Astropy 7 cannot read the block without this key.
+        lines = write_notes(noted, {MIXINS: {}} | others, spelling=spelling)
         cards += [f"COMMENT {piece:72}" for piece in (_BEGIN, *_pieces(lines), _END)]
     text = "".join(cards) + "END"
     return text + " " * (-len(text) % 2880)

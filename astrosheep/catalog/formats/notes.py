@@ -18,7 +18,7 @@ from . import Cells
 from .fields import Field
 from .text import from_json, to_bytes, to_strings
 
-_MIXINS = "__serialized_columns__"
+MIXINS = "__serialized_columns__"
 
 
 @functools.lru_cache(maxsize=1024)
@@ -98,12 +98,12 @@ class Notes:
         table = Table(columns, meta=copy.deepcopy(self.meta), copy=False)
         mixins = {
             name: parts
-            for name, parts in table.meta.pop(_MIXINS, {}).items()
+            for name, parts in table.meta.pop(MIXINS, {}).items()
             if any(f"{part}.".startswith(f"{name}.") for part in table.colnames)
         }
         if not mixins:
             return table
-        table.meta[_MIXINS] = mixins
+        table.meta[MIXINS] = mixins
         # Each of Astropy's readers ends with this call, which has no public name.
         return serialize._construct_mixins_from_columns(table)
 

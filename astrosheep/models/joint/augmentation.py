@@ -12,10 +12,10 @@ GAPPY_SHARE = 0.35  # Of rows. Each loses bands at its own rate, between these t
 GAP_RATES = (0.05, 0.35)
 GROUP_LOSS = 0.12  # The chance to lose a survey or a family of magnitudes whole.
 MAIN_GROUP_LOSS = 0.01
-NOISE_FLOOR = 0.01  # Magnitudes, as are the next two.
+NOISE_FLOOR = 0.007  # Magnitudes, as are the next two.
 NOISE_AT_DEPTH = 0.1
 BRIGHTNESS_SHIFT = 0.1
-REDDENING_SHIFT = (-0.01, 0.01)  # E(B-V), mean and scatter: towards corrected magnitudes.
+REDDENING_SHIFT = (-0.005, 0.008)  # E(B-V), mean and scatter: towards corrected magnitudes.
 
 
 class Augmentation:

@@ -81,10 +81,10 @@ def summary_loss(outputs: Array, targets: Targets) -> Array:
     return (targets.weights * (3 * pinball + surprise.sum(1) + point)).sum(0).mean()
 
 
-def total_loss(outputs: Array, targets: Targets) -> Array:
+def total_loss(outputs: Array, targets: Targets, redshift_weight: float = REDSHIFT_WEIGHT) -> Array:
     """Return the loss for the outputs given: all of them, or the class logits alone."""
     loss = class_loss(outputs, targets)
     if len(outputs) == net.LOGITS.stop:
         return loss
-    redshift = density_loss(outputs, targets) * REDSHIFT_WEIGHT
+    redshift = density_loss(outputs, targets) * redshift_weight
     return loss + redshift + summary_loss(outputs, targets) * SUMMARY_WEIGHT

@@ -13,7 +13,7 @@ import torch
 from ..sample import Sample
 from . import network as net
 from .features import Array, Features
-from .losses import Targets, total_loss
+from .losses import REDSHIFT_WEIGHT, Targets, total_loss
 
 CHECKS = 30  # Times that the validation loss is measured.
 PATIENCE = 10  # Checks without gain, after which training stops.
@@ -32,6 +32,7 @@ class Schedule:
     rate: float = 0.01
     decay: float = 0.2
     dropout: float = 0.0
+    redshift_weight: float = REDSHIFT_WEIGHT
 
 
 def new_network(
@@ -92,7 +93,8 @@ class Trainer:
         for step, (features, targets) in enumerate(self._batches(network, draw, schedule), 1):
             share = step / schedule.steps
             dropout = self._dropout(schedule.dropout)
-            total_loss(network.outputs(torch, features, self._count, dropout), targets).backward()
+            outputs = network.outputs(torch, features, self._count, dropout)
+            total_loss(outputs, targets, schedule.redshift_weight).backward()
             torch.nn.utils.clip_grad_norm_(network.layers, 1.0)
             for optimiser in optimisers:
                 optimiser.param_groups[0]["lr"] = schedule.rate * min(20 * share, 1.001 - share)

@@ -22,10 +22,10 @@ from .teachers import lessons
 MOST_EPOCHS, FEWEST_EPOCHS = 300, 60
 USUAL_STEPS, MOST_STEPS = 2500, 20_000
 MOST_VALIDATION_ROWS = 50_000
-DROPOUT = 0.05
 TEACHER_HIDDEN = (128,) * 5
 STUDENT_STEPS = 15  # For each step of a teacher.
-FINE_TUNING = {"rate": 0.001, "decay": 0.0}
+ALONE = {"decay": 0.6, "dropout": 0.03, "redshift_weight": 0.8}
+FINE_TUNING = {"rate": 0.001, "decay": 0.0, "dropout": 0.03}
 
 
 @dataclass(frozen=True)
@@ -69,12 +69,12 @@ class Training:
         """Return the trained network."""
         options, count = self._options, net.SCALES.stop if redshifts else net.LOGITS.stop
         if options.teachers:
-            each = self._schedule(None, dropout=DROPOUT / 2)
+            each = self._schedule(None, decay=0.3)  # Averaging does the work of dropout.
             final = self._schedule(options.epochs, decay=0.01)
             final = final if options.epochs else replace(final, steps=STUDENT_STEPS * each.steps)
         else:
-            settings: dict[str, Any] = FINE_TUNING if options.start else {}
-            each = final = self._schedule(options.epochs, dropout=DROPOUT, **settings)
+            settings: dict[str, Any] = FINE_TUNING if options.start else ALONE
+            each = final = self._schedule(options.epochs, **settings)
         steps = options.teachers * each.steps + final.steps
         with one_thread(), progress_bar("Training", steps, "steps", show=progress) as bar:
             trainer = Trainer(self._device, count, self._seed, bar)
