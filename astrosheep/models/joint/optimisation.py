@@ -122,12 +122,13 @@ class Trainer:
             net.by_class(effects, rows)[[0, 1], :, [1 + 2 * knob, 2 + 2 * knob]] = 1
         is_logit = self._tensor(np.arange(net.SCALES.stop)[:, None] < net.LOGITS.stop)
         knobs, shifts = self._tensor(np.zeros((7, 1), "f4")).requires_grad_(), self._tensor(effects)
+        # A pull to no change, which is firm when the held-out rows are too few to trust.
+        pull = max(1, 2000 / outputs.shape[1]) / outputs.shape[1]
         optimiser = torch.optim.Adam([knobs], 0.03)
         for step in range(60):
             gain, shift = (knobs[0] * is_logit).exp(), shifts @ knobs
             loss = total_loss(outputs * gain[: self._count] + shift[: self._count], targets)
-            # A weak pull to no change, for when the held-out rows are few.
-            (loss + knobs.square().sum() / outputs.shape[1]).backward()
+            (loss + pull * knobs.square().sum()).backward()
             optimiser.param_groups[0]["lr"] = 0.03 * (1 - step / 60)
             optimiser.step()
             optimiser.zero_grad()

@@ -24,7 +24,8 @@ USUAL_STEPS, MOST_STEPS = 2500, 20_000
 MOST_VALIDATION_ROWS = 50_000
 TEACHER_HIDDEN = (128,) * 5
 STUDENT_STEPS = 15  # For each step of a teacher.
-ALONE = {"decay": 0.6, "dropout": 0.03, "redshift_weight": 0.8}
+ALONE = {"dropout": 0.03, "redshift_weight": 0.6}
+MOST_DECAY, DECAY_ROWS = 0.6, 3000  # Weight decay falls as 1 / rows, since rows hold the fit too.
 FINE_TUNING = {"rate": 0.001, "decay": 0.0, "dropout": 0.03}
 
 
@@ -73,7 +74,8 @@ class Training:
             final = self._schedule(options.epochs, decay=0.01)
             final = final if options.epochs else replace(final, steps=STUDENT_STEPS * each.steps)
         else:
-            settings: dict[str, Any] = FINE_TUNING if options.start else ALONE
+            decay = min(MOST_DECAY, DECAY_ROWS / len(self._sample))
+            settings: dict[str, Any] = FINE_TUNING if options.start else ALONE | {"decay": decay}
             each = final = self._schedule(options.epochs, **settings)
         steps = options.teachers * each.steps + final.steps
         with one_thread(), progress_bar("Training", steps, "steps", show=progress) as bar:
