@@ -167,7 +167,12 @@ class Classifier:
     def predict(self, table: Table) -> dict[str, np.ndarray]:
         """Return the new columns as plain arrays, with no meaning in rows of flag 3."""
         arrays, estimator, ratio = self.reader.arrays(table), self.estimator, self.prior_ratio
-        out = {name: np.empty(len(table), spec.dtype) for name, spec in self.specs.items()}
+        # One large array gets huge pages from the system, and fills faster than several small ones.
+        floats = iter(np.empty((len(self.specs), len(table)), np.float32))
+        out = {
+            name: next(floats) if spec.dtype == "f4" else np.empty(len(table), spec.dtype)
+            for name, spec in self.specs.items()
+        }
 
         def work(rows: slice) -> None:
             matrix = self.reader.block(arrays, rows)

@@ -27,7 +27,7 @@ from .priors import PriorLike
 from .results import as_chunks, clashing_names, masked_where, meta_key, with_columns
 
 MAX_GRID_POINTS = 10_000
-_BLOCK_CELLS = 600_000
+_BLOCK_CELLS = 1_500_000
 _PDF = ColumnSpec(
     "p(z) if not a star, on the grid in AS_ZGRID", "stat.probability;src.redshift.phot", ".3g"
 )

@@ -72,7 +72,7 @@ def select(
             f"No {CLASSES[code]} sample from this table has a purity of {purity:g}: "
             f"the best is {purities[0]:.6g}."
         )
-    sample = result[p >= thresholds[last]]
+    sample = result[np.flatnonzero(p >= thresholds[last])]
     sample.meta = sample.meta | {
         "AS_SELEC": CLASSES[code],
         "AS_PURE": round(float(purities[last]), 6),

@@ -23,7 +23,7 @@ class JointEstimator(Estimator):
     """One network for p(class) and p(z | class). It trains on torch and predicts on NumPy."""
 
     method = "joint"
-    block_rows = 16_016  # Not a power of two, at which a matrix's rows collide in the cache.
+    block_rows = 25_008  # Not a power of two, at which a matrix's rows collide in the cache.
 
     def __init__(
         self, network: Network, settings: dict[str, Any], reports: dict[str, Report]

@@ -59,7 +59,7 @@ def redshift_cdf(
     grid = np.array([np.log1p(redshifts), np.ones_like(redshifts)], np.float32)
     halves = np.ascontiguousarray(weights[:, None] / 2)
     cdf = np.empty((len(weights), 1, len(redshifts)), np.float32)
-    step = max(200_000 // (lines.shape[1] * len(redshifts)), 1)  # Rows that stay in the cache.
+    step = max(400_000 // (lines.shape[1] * len(redshifts)), 1)  # Rows that stay in the cache.
     for start in range(0, len(cdf), step):
         rows = slice(start, start + step)
         curves = lines[rows].reshape(-1, 2) @ grid
