@@ -10,6 +10,7 @@ import numpy as np
 from ..photometry.inputs import Input, band_rows, colour_pairs, reference_row, shape_pairs
 
 TAIL = 0.001  # The share of training rows left outside each end of a range.
+FAINT_TAIL = 0.005  # For the reference band, whose faintest rows are mostly failed photometry.
 COLOUR_MARGIN = 0.1  # Of the range's width.
 MAGNITUDE_MARGIN = 1.0  # In magnitudes, for all but the reference band.
 SAFE_RATIO = 0.001  # Training rows for each catalogue row, from VEXAS section 6.1.
@@ -54,9 +55,13 @@ class SafeRanges:
         magnitudes = np.array([_central_range(row) for row in values])
         for row, item in enumerate(inputs):
             margin = np.ptp(magnitudes[row]) if item.kind == "extra" else MAGNITUDE_MARGIN
-            magnitudes[row] += 0 if row == reference else np.array([-margin, margin])
-        if catalogue is not None and reference is not None:
-            magnitudes[reference] = _range_by_ratio(values[reference], catalogue[reference])
+            magnitudes[row] += [-margin, margin]
+        if reference is not None:
+            magnitudes[reference] = (
+                _central_range(values[reference], FAINT_TAIL)
+                if catalogue is None
+                else _range_by_ratio(values[reference], catalogue[reference])
+            )
         pairs = colour_pairs(inputs) + shape_pairs(inputs)
         colours = np.array([_central_range(values[a] - values[b]) for a, b in pairs]).reshape(-1, 2)
         colours += COLOUR_MARGIN * np.diff(colours) * [-1, 1]
@@ -104,11 +109,11 @@ def _outside(values: np.ndarray, limits: np.ndarray) -> np.ndarray:
     return np.logical_or.reduce((values < limits[:, :1]) | (values > limits[:, 1:]))
 
 
-def _central_range(values: np.ndarray) -> np.ndarray:
+def _central_range(values: np.ndarray, upper_tail: float = TAIL) -> np.ndarray:
     values = values[np.isfinite(values)]
     if not len(values):
         return np.array([-99.0, 99.0])
-    return np.quantile(values, [TAIL, 1 - TAIL]).astype(float)
+    return np.quantile(values, [TAIL, 1 - upper_tail]).astype(float)
 
 
 def _range_by_ratio(training: np.ndarray, catalogue: np.ndarray) -> tuple[float, float]:

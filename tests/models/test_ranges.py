@@ -20,6 +20,11 @@ def test_a_few_bad_rows_do_not_stretch_a_colour_range():
     assert flags.tolist() == [0, 2, 2]
 
 
+def test_a_thin_faint_tail_is_not_safe():
+    values = np.hstack([sources(10_000, 15, 21), sources(30, 24, 25)])
+    assert SafeRanges.fit(INPUTS, values).reference[2] == pytest.approx(21, abs=0.1)
+
+
 def test_the_safe_range_ends_where_the_catalogue_outnumbers_training_a_thousandfold():
     catalogue = np.hstack([sources(1000, 15, 21), sources(1_000_000, 20, 21)])
     ranges = SafeRanges.fit(INPUTS, sources(2000, 15, 21), catalogue)
