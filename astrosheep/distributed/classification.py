@@ -15,7 +15,14 @@ from distributed import get_client
 from ..catalog.classes import class_probabilities
 from ..models.model import ModelLike
 from ..operations.classification import Classifier
-from ..operations.priors import EstimatedPrior, MixEstimator, PriorLike, as_mix, by_class
+from ..operations.priors import (
+    EstimatedPrior,
+    MixEstimator,
+    PriorLike,
+    as_mix,
+    by_class,
+    is_estimate,
+)
 from .partitions import (
     as_collection,
     empty_partition,
@@ -61,7 +68,7 @@ def classify(
     """
     collection = as_collection(source)
     empty = empty_partition(collection)
-    estimate = isinstance(prior, str) and prior == "estimate"
+    estimate = is_estimate(prior)
     classifier = Classifier(
         _described(to_table(empty), like),
         model,

@@ -20,8 +20,8 @@ class Sample:
         Native float32, inputs x rows, NaN where missing.
     classes : ndarray
         Positions in ``CLASSES``. Only a sample given as an option has unlabelled rows.
-    redshifts : ndarray or None
-        NaN where unknown, and None if there are none at all.
+    redshifts : ndarray
+        NaN where unknown.
     origins : ndarray
         The table that each row came from, counted from 0.
     prior : ndarray
@@ -31,7 +31,7 @@ class Sample:
     inputs: tuple[Input, ...]
     values: np.ndarray
     classes: np.ndarray
-    redshifts: np.ndarray | None
+    redshifts: np.ndarray
     origins: np.ndarray
     prior: np.ndarray
 
@@ -43,7 +43,7 @@ class Sample:
             self,
             values=np.ascontiguousarray(self.values[:, rows]),
             classes=self.classes[rows],
-            redshifts=None if self.redshifts is None else self.redshifts[rows],
+            redshifts=self.redshifts[rows],
             origins=self.origins[rows],
         )
 

@@ -15,7 +15,16 @@ from ..models.model import ModelLike, as_model
 from ..models.ranges import WarningFlag
 from ..photometry.matrix import MatrixReader
 from .blocks import for_each_block
-from .priors import EstimatedPrior, MixEstimator, PriorLike, as_mix, by_class, mix_ratio, mix_text
+from .priors import (
+    EstimatedPrior,
+    MixEstimator,
+    PriorLike,
+    as_mix,
+    by_class,
+    is_estimate,
+    mix_ratio,
+    mix_text,
+)
 from .results import (
     CLASS_COLUMNS,
     as_ascii,
@@ -119,7 +128,7 @@ class Classifier:
         self.device = choose_device(device, gpu_pays=len(table) >= GPU_ROWS)
         self._on_gpu: Estimator | None = None
         self.prior: PriorLike = None
-        if isinstance(prior, str) and prior == "estimate":
+        if is_estimate(prior):
             self.estimate_prior([table])
         elif prior is not None:
             self.prior = prior if isinstance(prior, EstimatedPrior) else by_class(as_mix(prior))

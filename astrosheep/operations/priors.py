@@ -20,6 +20,11 @@ class EstimatedPrior(dict[str, float]):
     """A class mix that was fitted to a catalogue, which a result records as such."""
 
 
+def is_estimate(prior: PriorLike) -> bool:
+    """Whether a prior asks for the mix to be fitted to the catalogue."""
+    return isinstance(prior, str) and prior == "estimate"
+
+
 def as_mix(prior: Mapping[str, float] | str) -> np.ndarray:
     """Return a mix, given by class or as "field", as shares in the order of ``CLASSES``."""
     if isinstance(prior, str) and prior == "field":

@@ -16,7 +16,7 @@ from ..catalog.atomic import PathLike, atomic_path, check_writable
 from ..catalog.writing import output_format
 from ..models.model import Model, ModelLike, as_model
 from .classification import Classifier
-from .priors import EstimatedPrior, PriorLike, as_mix, mix_text
+from .priors import EstimatedPrior, PriorLike, as_mix, is_estimate, mix_text
 from .receipts import Receipt, destinations, protect_inputs, stamp
 from .summary import Summary
 
@@ -60,7 +60,7 @@ def classify_file(
     format = output_format(destination, format)
     protect_inputs([source, model], [destination])
     check_writable(destination, overwrite=overwrite)
-    estimate = _is_estimate(prior)
+    estimate = is_estimate(prior)
     chunks = read_chunks(source)
     first = list(itertools.islice(chunks, 2))
     classifier = Classifier(
@@ -192,7 +192,7 @@ def plan_files(
 ) -> tuple[list[FileJob], Batch]:
     """Check a `classify_files` call, and return the jobs left and a `Batch` to add them to."""
     outputs = destinations(sources, folder, format)
-    estimate = _is_estimate(prior)
+    estimate = is_estimate(prior)
     mix = sorted(map(stamp, outputs)) if estimate else prior and mix_text(as_mix(prior), 17)
     settings = [model.checksum, sorted((columns or {}).items()), mix, prefix]
     receipts = Receipt.for_each(outputs, settings)
@@ -214,10 +214,6 @@ def plan_files(
     skipped = [output for source, output in outputs.items() if source not in pending]
     jobs = [FileJob(source, receipt, options) for source, receipt in pending.items()]
     return jobs, Batch(Summary(prefix=prefix), skipped=skipped)
-
-
-def _is_estimate(prior: PriorLike) -> bool:
-    return isinstance(prior, str) and prior == "estimate"
 
 
 def _estimate_prior(classifier: Classifier, sources: list[Any], progress: bool) -> EstimatedPrior:

@@ -170,8 +170,7 @@ def read_sample(
     mix = counts if prior is None else as_mix(prior) * (counts > 0)
     if prior is not None and (mix[counts > 0] == 0).any():
         raise ValueError("A training prior needs a share above 0 for each class in the table.")
-    known = redshifts if np.isfinite(redshifts[usable]).any() else None
-    return Sample(inputs, values, classes, known, origins, mix / (mix.sum() or 1))[usable]
+    return Sample(inputs, values, classes, redshifts, origins, mix / (mix.sum() or 1))[usable]
 
 
 def read_redshifts(table: Table, name: str | None) -> np.ndarray:

@@ -52,7 +52,7 @@ def proof_of_concept(
         read_sample([half], inputs, label=label, redshift=redshift) for half in halves
     )
     check_size(training)
-    redshifts = training.redshifts is not None and test.redshifts is not None
+    redshifts = np.isfinite(training.redshifts).any() and np.isfinite(test.redshifts).any()
 
     findings: list[Finding] = []
     best = []

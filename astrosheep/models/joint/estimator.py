@@ -51,7 +51,7 @@ class JointEstimator(Estimator):
         from .training import Options, Training
 
         options = Options(hidden, epochs, validation, teachers, start.network if start else None)
-        z = np.full(len(sample), np.nan) if sample.redshifts is None else sample.redshifts
+        z = sample.redshifts
         known = [CLASSES[c] for c in (GALAXY, QSO) if np.isfinite(z[sample.classes == c]).any()]
         training = Training(sample, options, seed, device)
         network = training.run(redshifts=bool(known), progress=progress)

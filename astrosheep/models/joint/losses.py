@@ -38,7 +38,7 @@ class Targets(NamedTuple):
     def of(cls, sample: Sample) -> "Targets":
         """Return a sample's labels."""
         classes = np.eye(len(CLASSES), dtype="f4")[:, sample.classes]
-        z = np.full(len(sample), np.nan) if sample.redshifts is None else sample.redshifts
+        z = sample.redshifts
         redshifts = np.tile(np.nan_to_num(np.log1p(z)).astype("f4"), (2, 1))
         log_mix = log_shares(sample.mixes).T[:, sample.origins]
         return cls(classes, log_mix, redshifts, classes[:2] * np.isfinite(z))

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -51,18 +50,6 @@ def new_network(
         means[:, 0] = np.quantile(z[weights > 0], levels) if weights.any() else levels
     offsets[net.MEANS] /= net.MEAN_UNIT
     return net.Network(features, [layer.astype("f4") for layer in layers], offsets.astype("f4"))
-
-
-@contextmanager
-def one_thread() -> Iterator[None]:
-    """Keep torch to one thread: small steps gain nothing from more, and it is repeatable."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        with torch.enable_grad():
-            yield
-    finally:
-        torch.set_num_threads(threads)
 
 
 class Trainer:

@@ -11,11 +11,12 @@ import numpy as np
 from ..._runtime import progress_bar
 from ..estimator import Report
 from ..sample import Sample
+from ..torch_state import one_thread
 from . import network as net
 from .augmentation import Augmentation
 from .features import Features
 from .losses import Targets
-from .optimisation import Schedule, Trainer, new_network, one_thread
+from .optimisation import Schedule, Trainer, new_network
 from .teachers import lessons
 
 # By default a small table gets many epochs and a large one few, to stay near the usual steps.

@@ -211,9 +211,9 @@ class SheepEstimator(Estimator):
 def _redshifts(sample: Sample) -> np.ndarray:
     """Return the redshifts to learn: 0 for a star that has none, and all NaN if too few."""
     none = np.full(len(sample), np.nan)
-    if sample.redshifts is None:
-        return none
     known = np.isfinite(sample.redshifts)
+    if not known.any():
+        return none
     if known.sum() < MIN_ROWS:
         warnings.warn(
             f"Only {known.sum()} rows have a redshift and the photo-z needs {MIN_ROWS}, so the "

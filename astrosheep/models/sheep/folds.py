@@ -30,7 +30,7 @@ def check_size(sample: Sample) -> None:
 def deal_folds(sample: Sample, rng: np.random.Generator) -> np.ndarray:
     """Return each row's fold. Every fold has its share of each class and of the redshifts."""
     check_size(sample)
-    unknown = np.zeros(len(sample)) if sample.redshifts is None else np.isnan(sample.redshifts)
+    unknown = np.isnan(sample.redshifts)
     folds = np.empty(len(sample), np.int8)
     order = np.lexsort((rng.random(len(sample)), unknown, sample.classes))
     folds[order] = np.arange(len(sample)) % FOLDS

@@ -49,6 +49,6 @@ def _joined(training: Sample, added: Sample) -> Sample:
         training,
         values=np.hstack([training.values, added.values]),
         classes=np.r_[training.classes, added.classes],
-        redshifts=None,
+        redshifts=np.r_[training.redshifts, added.redshifts],
         origins=np.r_[training.origins, np.full_like(added.origins, training.origins.min())],
     )

@@ -13,6 +13,7 @@ import torch
 from torch import nn
 
 from ...photometry.inputs import Input, band_rows
+from ..torch_state import one_thread
 from .features import centre_and_spread
 from .imputer import Imputer, Layers, r_squared
 
@@ -199,14 +200,9 @@ def _descend(
 @contextmanager
 def _isolated(seed: int, device: str) -> Iterator[None]:
     """Seed torch and hold it to one thread, which suits networks this small; then undo both."""
-    threads = torch.get_num_threads()
     gpus = [] if device == "cpu" else [torch.device(device).index or 0]
-    with torch.random.fork_rng(gpus, device_type="cuda"), torch.enable_grad():
-        torch.set_num_threads(1)
+    with torch.random.fork_rng(gpus, device_type="cuda"), one_thread():
         torch.default_generator.manual_seed(seed)
         for gpu in gpus:
             torch.cuda.default_generators[gpu].manual_seed(seed)
-        try:
-            yield
-        finally:
-            torch.set_num_threads(threads)
+        yield
