@@ -1,5 +1,8 @@
 """A write either finishes or leaves things as they were."""
 
+import subprocess
+import sys
+
 import pytest
 from astropy.table import Table
 
@@ -59,3 +62,30 @@ def test_replacing_keeps_links_and_permissions(tmp_path):
     write(TABLE, link, overwrite=True)
     assert read(private)["a"].tolist() == [1, 2]
     assert private.stat().st_mode & 0o777 == 0o600
+
+
+def test_the_next_write_clears_what_a_killed_one_left(tmp_path):
+    script = (
+        "import os, sys; from astrosheep.catalog.atomic import atomic_path\n"
+        "with atomic_path(sys.argv[1]) as path: path.write_text('half'); os._exit(9)"
+    )
+    subprocess.run([sys.executable, "-c", script, tmp_path / "t.fits"], check=False)
+    assert [file.read_text() for file in tmp_path.rglob("t.fits")] == ["half"]
+    assert not (tmp_path / "t.fits").exists()
+    write(TABLE, tmp_path / "t.fits")
+    assert [file.name for file in tmp_path.iterdir()] == ["t.fits"]
+
+
+def test_a_writer_at_work_is_left_alone(tmp_path):
+    with atomic_path(path := tmp_path / "t.fits", overwrite=True) as temporary:
+        temporary.write_text("slow")
+        write(TABLE, path)
+        assert read(path)["a"].tolist() == [1, 2]
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["slow"]
+
+
+def test_a_folder_that_only_looks_like_ours_is_kept(tmp_path):
+    (theirs := tmp_path / ".partial-0-t.fits").mkdir()
+    (theirs / "notes").write_text("kept")
+    write(TABLE, tmp_path / "t.fits")
+    assert [file.read_text() for file in theirs.iterdir()] == ["kept"]
