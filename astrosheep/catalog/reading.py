@@ -6,10 +6,11 @@ import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from astropy.table import Table
+from astropy.table import Table, vstack
 
 from .atomic import PathLike
-from .formats import MODULES, Wanted, format_of_content, open_file
+from .folders import as_one_catalogue, parts_of
+from .formats import READERS, Wanted, format_of_content, open_file
 
 
 def read(path: PathLike, *, format: str | None = None) -> Table:
@@ -19,6 +20,7 @@ def read(path: PathLike, *, format: str | None = None) -> Table:
     ----------
     path : path-like
         A FITS, VOTable, Parquet, ECSV, CSV, IPAC or other text table, compressed or not.
+        A folder stands for the files in it, and a HATS folder for its partitions.
     format : str, optional
         By default it is told from the content. Any that `astropy.table.Table.read` knows.
 
@@ -32,8 +34,12 @@ def read(path: PathLike, *, format: str | None = None) -> Table:
     ValueError
         If the file is damaged, ambiguous or no table.
     """
-    (table,) = _tables(path, format, lambda name: True, whole=True)
-    return table
+    first, *others = _tables(path, format, lambda name: True, whole=True)
+    if not others:
+        return first
+    for table in others:
+        table.meta = {}
+    return vstack([first, *others], join_type="exact", metadata_conflicts="silent")
 
 
 def read_chunks(
@@ -45,7 +51,7 @@ def read_chunks(
 ) -> Iterator[Table]:
     """Read a catalogue a chunk at a time.
 
-    FITS, Parquet, CSV and ECSV files may be larger than memory.
+    FITS, Parquet, CSV, ECSV, VOTable and IPAC files may be larger than memory.
 
     Parameters
     ----------
@@ -61,7 +67,8 @@ def read_chunks(
     Yields
     ------
     `~astropy.table.Table`
-        At least one, each with the file's metadata and the same column types.
+        At least one, each with its file's metadata. Those of one file have the same column
+        types, except that text of no declared length in a VOTable may differ in width.
     """
     if rows is not None and rows < 1:
         raise ValueError(f"rows must be 1 or more, not {rows}.")
@@ -81,6 +88,9 @@ def read_chunks(
 def count_rows(path: PathLike) -> int | None:
     """Return the rows of a catalogue, if its header tells."""
     path = Path(path).expanduser()
+    if path.is_dir():
+        counts = [count_rows(file) for file in parts_of(path)]
+        return None if None in counts else sum(filter(None, counts))
     with _explained(path):
         format = format_of_content(path)
         if format not in ("fits", "parquet"):
@@ -90,12 +100,19 @@ def count_rows(path: PathLike) -> int | None:
 
 def _tables(path: PathLike, format: str | None, wanted: Wanted, *, whole: bool) -> Iterator[Table]:
     path = Path(path).expanduser()
+    if path.is_dir():
+        files = parts_of(path)
+        parts = (
+            (file, one) for file in files for one in _tables(file, format, wanted, whole=whole)
+        )
+        yield from as_one_catalogue(path, parts)
+        return
     if path.exists() and not path.is_file():
-        raise IsADirectoryError(f"{path} is a folder or a pipe. Give the name of a file.")
+        raise OSError(f"{path} is a pipe or a device. Give the name of a file.")
     with _explained(path):
         format = (format or format_of_content(path)).lower()
-        if format in MODULES:
-            module = importlib.import_module(f".formats.{MODULES[format]}", __package__)
+        if format in READERS:
+            module = importlib.import_module(f".formats.{READERS[format]}", __package__)
             yield from module.read(path, wanted, whole)
             return
         with open_file(path) as stream, warnings.catch_warnings(action="ignore"):

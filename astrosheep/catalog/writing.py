@@ -13,7 +13,7 @@ from astropy.table import Table, represent_mixins_as_columns, vstack
 from astropy.utils.data_info import serialize_context_as
 
 from .atomic import PathLike, atomic_path
-from .formats import CHUNK_ROWS, COMPRESSIONS, MODULES, Cells, format_of_name
+from .formats import CHUNK_ROWS, COMPRESSIONS, MODULES, Cells, format_of_name, plain_stem
 from .formats.fields import Field
 from .reading import read_chunks
 
@@ -58,11 +58,10 @@ def write_chunks(
             if compression is None:
                 _write(iter(chunks), temporary, format)
                 return
-            with tempfile.TemporaryDirectory(prefix=".partial-", dir=temporary.parent) as folder:
-                _write(iter(chunks), plain := Path(folder, "table"), format)
-                level = {} if compression.__name__ == "lzma" else {"compresslevel": 1}
-                with plain.open("rb") as source, compression.open(temporary, "wb", **level) as sink:
-                    shutil.copyfileobj(source, sink)
+            _write(iter(chunks), plain := temporary.with_name("uncompressed"), format)
+            level = {} if compression.__name__ == "lzma" else {"compresslevel": 1}
+            with plain.open("rb") as source, compression.open(temporary, "wb", **level) as sink:
+                shutil.copyfileobj(source, sink)
         except OSError as error:
             if error.errno is None or error.filename is not None:
                 raise
@@ -94,8 +93,7 @@ def output_name(source: Path, format: str | None = None) -> str:
     if format is None and format_of_name(source):
         return source.name
     format = output_format(source, format or "fits")
-    stem = Path(source.stem if source.suffix.lower() in COMPRESSIONS else source.name).stem
-    return f"{stem}.{'vot' if format == 'votable' else format.rpartition('.')[2]}"
+    return f"{plain_stem(source)}.{'vot' if format == 'votable' else format.rpartition('.')[2]}"
 
 
 def _write(chunks: Iterator[Table], path: Path, format: str) -> None:

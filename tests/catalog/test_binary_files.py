@@ -59,6 +59,18 @@ def test_scaled_bit_and_padded_columns(tmp_path):
     assert read(path)["name"].mask.tolist() == [False, True]
 
 
+def test_columns_with_no_elements(tmp_path):
+    fits.BinTableHDU(sample()["id", "r"]).writeto(path := tmp_path / "t.fits")
+    header = fits.getheader(path, 1)
+    header.update(TFIELDS=4, TTYPE3="none", TFORM3="0E", TTYPE4="blank", TFORM4="0A")
+    data = path.read_bytes()
+    path.write_bytes(data[:2880] + header.tostring().encode() + data[5760:])
+    table = read(path)
+    assert [column.shape for column in table.itercols()] == [(400,), (400,), (400, 0), (400, 0)]
+    write(table, tmp_path / "again.fits")
+    assert read(tmp_path / "again.fits")["id"].tolist() == list(range(400))
+
+
 def test_ascii_table(tmp_path):
     columns = [
         fits.Column("n", "I4", array=[1, -99], null=-99),

@@ -23,7 +23,7 @@ Cells = tuple[np.ndarray, np.ndarray | None]
 #: Tells whether the column of a name is to be read.
 Wanted = Callable[[str], bool]
 
-#: The names and suffixes of the formats that have a module here.
+#: The names and suffixes of the formats that a module here reads and writes.
 MODULES = {
     **dict.fromkeys(["fits", "fit", "fts"], "fits"),
     **dict.fromkeys(["votable", "vot", "xml"], "votable"),
@@ -32,6 +32,7 @@ MODULES = {
     **dict.fromkeys(["csv", "ascii.csv"], "csv"),
     **dict.fromkeys(["tsv", "ascii.tab"], "tsv"),
 }
+READERS = MODULES | dict.fromkeys(["ipac", "ascii.ipac"], "ipac")
 COMPRESSIONS: dict[str, Any] = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
 
 _COMPRESSION_MARKS = {b"\x1f\x8b": gzip, b"BZh9": bz2, b"BZh1": bz2, b"\xfd7zXZ": lzma}
@@ -73,6 +74,11 @@ def format_of_name(path: Path) -> str | None:
     """Return the format that a file's suffix stands for, if it is one that we write."""
     name = path.stem if path.suffix.lower() in COMPRESSIONS else path.name
     return MODULES.get(Path(name).suffix[1:].lower())
+
+
+def plain_stem(path: Path) -> str:
+    """Return a file's name without the suffixes of its format and its compression."""
+    return Path(path.stem if path.suffix.lower() in COMPRESSIONS else path.name).stem
 
 
 def chunk_rows(row_bytes: int) -> int:

@@ -1,8 +1,7 @@
 """FITS tables."""
 
+import contextlib
 import itertools
-import math
-import re
 import shutil
 import tempfile
 import warnings
@@ -17,9 +16,9 @@ from astropy.utils.exceptions import AstropyUserWarning
 
 from . import Cells, Wanted, chunk_rows, open_file
 from .fields import Abilities, Field
+from .fits_columns import Form, read_text_rows
 from .fits_header import LETTERS, column_names, read_notes, table_header
-from .records import interleave, pack, separate, with_gaps
-from .text import characters
+from .records import interleave, pack, separate
 
 ABILITIES = Abilities(
     " ".join(LETTERS),
@@ -29,8 +28,8 @@ ABILITIES = Abilities(
     text_kind="S",
     raw_bytes=True,
 )
-_TYPES = {letter: code for code, letter in reversed(LETTERS.items())} | {"L": "u1", "X": "u1"}
 _BLOCK = 2880
+_ARRAY_BYTES = 200  # Roughly what a cell that is an array of its own takes, besides its values.
 
 
 def read(path: Path, wanted: Wanted, whole: bool) -> Iterator[Table]:
@@ -40,7 +39,7 @@ def read(path: Path, wanted: Wanted, whole: bool) -> Iterator[Table]:
         index, header = next(tables, (0, None))
         if header is None:
             raise ValueError("it holds no table, only headers or images")
-        yield from _read_table(path, stream, index, header, wanted, whole)
+        yield from _read_table(path, stream, header, wanted, whole)
         if others := [str(other.get("EXTNAME", number)) for number, other in tables]:
             warnings.warn(
                 f"{path} has several tables. Extension {index} was read, and not "
@@ -77,98 +76,51 @@ def _tables(stream: BinaryIO) -> Iterator[tuple[int, fits.Header]]:
 
 
 def _read_table(
-    path: Path, stream: BinaryIO, index: int, header: fits.Header, wanted: Wanted, whole: bool
+    path: Path, stream: BinaryIO, header: fits.Header, wanted: Wanted, whole: bool
 ) -> Iterator[Table]:
     with warnings.catch_warnings(action="ignore"):
         notes = read_notes(header)
     names = column_names(header)
-    numbers = {name: n for n, name in enumerate(names, 1) if wanted(notes.own_name(name))}
     if len(set(names)) < len(names):
         raise ValueError("two of its columns have the same name")
-    forms = [_form(header, number) for number in range(1, len(names) + 1)]
-    if header["XTENSION"] == "TABLE" or any(letter in "PQ" for _, letter in forms):
-        yield notes.table(_read_irregular(path, index, header, numbers))
+    kept = [name for name in names if wanted(notes.own_name(name))]
+    if header["XTENSION"] != "TABLE":
+        yield from map(notes.table, _binary_chunks(path, stream, header, kept, whole))
         return
-    types = [_stored_type(header, number, *form) for number, form in enumerate(forms, 1)]
-    record = np.dtype(list(zip(names, types, strict=True)))
+    for rows in _chunk_sizes(header, 4 * header["NAXIS1"], whole):
+        cells = dict(zip(names, read_text_rows(stream, header, rows), strict=True))
+        yield notes.table({name: cells[name] for name in kept})
+
+
+def _binary_chunks(
+    path: Path, stream: BinaryIO, header: fits.Header, kept: list[str], whole: bool
+) -> Iterator[dict[str, Cells]]:
+    forms = {name: Form.of(header, number) for number, name in enumerate(column_names(header), 1)}
+    record = np.dtype([(name, form.stored_type) for name, form in forms.items()])
     if record.itemsize != header["NAXIS1"]:
         raise ValueError("its columns do not add up to the width of its rows")
+    if not kept:
+        yield {}
+        return
+    start, table_bytes = stream.tell(), record.itemsize * header["NAXIS2"]
+    heap = range(start + header.get("THEAP", table_bytes), start + header.data_size)
+    with contextlib.ExitStack() as stack:
+        # A stream for each column, since a heap may hold one column's arrays after another's.
+        heaps = {n: stack.enter_context(open_file(path)) for n in kept if forms[n].descriptor}
+        ragged = _ARRAY_BYTES * len(heaps) + 3 * len(heap) // max(header["NAXIS2"], 1)
+        for rows in _chunk_sizes(header, record.itemsize + ragged * bool(heaps), whole):
+            yield {
+                name: forms[name].fetch(values, heaps[name], heap)
+                if name in heaps
+                else forms[name].decode(values)
+                for name, values in separate(stream, record[kept], rows).items()
+            }
+
+
+def _chunk_sizes(header: fits.Header, row_bytes: int, whole: bool) -> Iterator[int]:
     rows = header["NAXIS2"]
-    step = max(rows, 1) if whole else chunk_rows(record.itemsize)
-    for start in range(0, max(rows, 1) if numbers else 1, step):
-        stored = separate(
-            stream, record[list(numbers)] if numbers else record, min(step, rows - start)
-        )
-        yield notes.table({name: _decode(stored[name], header, n) for name, n in numbers.items()})
-
-
-def _form(header: fits.Header, number: int) -> tuple[int, str]:
-    form = re.match(r"\s*(\d*)([A-Z])", header[f"TFORM{number}"].upper())
-    if form is None:
-        raise ValueError(f"its card TFORM{number} is not a column's type")
-    return int(form[1] or 1), form[2]
-
-
-def _stored_type(header: fits.Header, number: int, count: int, letter: str) -> np.dtype:
-    if letter == "X":
-        return np.dtype(("u1", (math.ceil(count / 8),)))
-    sizes = [int(size) for size in re.findall(r"\d+", str(header.get(f"TDIM{number}", "")))]
-    if not sizes or math.prod(sizes) != count:
-        sizes = [count] if count != 1 or letter == "A" else []
-    if letter == "A":
-        return np.dtype((f"S{sizes[0]}", tuple(sizes[:0:-1])) if count else ("S1", (0,)))
-    return np.dtype((">" + _TYPES[letter], tuple(sizes[::-1])))
-
-
-def _decode(values: np.ndarray, header: fits.Header, number: int) -> Cells:
-    count, letter = _form(header, number)
-    null = header.get(f"TNULL{number}")
-    null = null if isinstance(null, int) else None
-    scale, zero = header.get(f"TSCAL{number}", 1), header.get(f"TZERO{number}", 0)
-    if letter == "L":
-        return values == ord("T"), values == 0
-    if letter == "X":
-        return np.unpackbits(values, axis=1, count=count).view(bool), None
-    if letter == "A":
-        return with_gaps(np.strings.rstrip(values) if (characters(values) == 32).any() else values)
-    values, mask = with_gaps(values, null)
-    if (scale, zero) == (1, 0):
-        return values, mask
-    half = 2 ** (8 * values.itemsize - 1)
-    if letter == "B" and (scale, zero) == (1, -half):
-        return (values ^ 128).view("i1"), mask
-    if letter in "IJK" and (scale, zero) == (1, half):
-        values = values.view(f"u{values.itemsize}") ^ half
-        # The standard's null is a stored value, but Astropy writes the value that it stands for.
-        return values, values == null if null is not None and 0 <= null < half - 1 else mask
-    return values * np.float64(scale) + zero, mask
-
-
-def _read_irregular(
-    path: Path, index: int, header: fits.Header, numbers: dict[str, int]
-) -> dict[str, Cells]:
-    """Read an ASCII table, or one with arrays of varying length, whole and through Astropy."""
-    chunk: dict[str, Cells] = {}
-    with warnings.catch_warnings(action="ignore"), fits.open(path, memmap=False) as hdus:
-        data = hdus[index].data
-        stored: Any = np.asarray(data)
-        for name, number in numbers.items():
-            raw, null = stored[stored.dtype.names[number - 1]], header.get(f"TNULL{number}", "")
-            if header["XTENSION"] == "TABLE":
-                blank = np.isin(np.strings.strip(raw), [b"", str(null).strip().encode()])
-                chunk[name] = np.array(data.field(number - 1)), blank
-            elif _form(header, number)[1] in "PQ":
-                cells = (_cell(cell) for cell in data.field(number - 1))
-                chunk[name] = np.fromiter(cells, object, len(data)), None
-            else:
-                chunk[name] = _decode(raw.astype(raw.dtype.newbyteorder("=")), header, number)
-    return chunk
-
-
-def _cell(cell: np.ndarray) -> Any:
-    if cell.dtype.kind in "SU":
-        return "".join(np.asarray(cell).astype("U"))
-    return np.array(cell, cell.dtype.newbyteorder("="))
+    step = max(rows, 1) if whole else chunk_rows(row_bytes)
+    return (min(step, rows - start) for start in range(0, max(rows, 1), step))
 
 
 def write(

@@ -51,7 +51,10 @@ def interleave(packed: list[tuple[Cells, Any]], dtype: np.dtype) -> Iterator[mem
 
 def separate(stream: Any, dtype: np.dtype, rows: int) -> dict[str, np.ndarray]:
     """Read rows, and return the fields that ``dtype`` names as native columns."""
-    columns = {name: np.empty(rows, dtype[name].newbyteorder("=")) for name in dtype.names or ()}
+    columns = {
+        name: np.empty((rows, *dtype[name].shape), dtype[name].base.newbyteorder("="))
+        for name in dtype.names or ()
+    }
     step = len(_block(dtype, rows))
     starts, turn = iter(range(0, rows if dtype.itemsize else 0, step)), threading.Lock()
 

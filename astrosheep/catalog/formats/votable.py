@@ -1,7 +1,6 @@
 """VOTables: any form is read, and BINARY2 with rows of fixed size is written."""
 
 import binascii
-import contextlib
 import io
 import re
 import warnings
@@ -16,11 +15,13 @@ from astropy.io import votable
 from astropy.table import Table
 from astropy.utils.exceptions import AstropyUserWarning
 
-from . import Cells, Wanted, open_file
+from . import CHUNK_BYTES, Cells, Wanted, open_file
 from .fields import Abilities, Field, type_code
 from .notes import Notes, spell_unit, write_notes
 from .records import interleave, pack, with_gaps
-from .votable_rows import read_binary2, read_tabledata
+from .votable_binary import BinaryRows, can_decode
+from .votable_cells import read_tabledata
+from .votable_pieces import Outline
 
 _DATATYPES = {"b1": "boolean", "u1": "unsignedByte", "i2": "short", "i4": "int", "i8": "long"}
 _DATATYPES |= {"f4": "float", "f8": "double", "c8": "floatComplex", "c16": "doubleComplex"}
@@ -33,9 +34,40 @@ _OPEN, _CLOSE = b'<DATA><BINARY2><STREAM encoding="base64">\n', b"</STREAM></BIN
 
 
 def read(path: Path, wanted: Wanted, whole: bool) -> Iterator[Table]:
-    """Yield the first table of a file, whole, and warn if it has others."""
-    with open_file(path) as stream:
-        parsed, cells = _parse(stream.read())
+    """Yield the first table of a file, and warn if it has others."""
+    with open_file(path) as file:
+        stream = io.BytesIO(file.read()) if whole else file
+        outline = Outline.of(stream)
+        parsed: Any = outline and _astropy_parse(outline.document())
+        if outline and (outline.form == b"TABLEDATA" or can_decode(parsed.get_first_table())):
+            chunks = _chunks(outline, stream, parsed.get_first_table(), whole)
+        else:
+            stream.seek(0)
+            parsed, chunks = _astropy_parse(stream.read()), None
+        element = _first_table(parsed, path)
+        table = element.to_table(use_names_over_ids=True)
+        notes = _notes(element, table)
+        for cells in chunks or [list(map(_cells, table.itercols()))]:
+            chunk = zip(table.colnames, cells, strict=True)
+            yield notes.table({name: column for name, column in chunk if wanted(name)})
+
+
+def _chunks(outline: Outline, stream: BinaryIO, element: Any, whole: bool) -> Iterator[list[Cells]]:
+    size = None if whole else CHUNK_BYTES // 2
+    if outline.form != b"TABLEDATA":
+        rows = BinaryRows(element, has_flags=outline.form == b"BINARY2")
+        yield from rows.read(outline.binary(stream, size))
+        return
+    for text in outline.text(stream, size):
+        try:
+            cells = read_tabledata(text, element)
+        except ValueError:  # Arrays, comments and the like.
+            table = _astropy_parse(outline.document(text)).get_first_table().to_table()
+            cells = list(map(_cells, table.itercols()))
+        yield cells
+
+
+def _first_table(parsed: Any, path: Path) -> Any:
     tables = list(parsed.iter_tables())
     if not tables:
         said = [info.content or info.value for info in parsed.iter_info()]
@@ -43,8 +75,10 @@ def read(path: Path, wanted: Wanted, whole: bool) -> Iterator[Table]:
     if len(tables) > 1:
         message = f"{path} has {len(tables)} tables, and only the first was read."
         warnings.warn(message, AstropyUserWarning, stacklevel=2)
-    element = tables[0]
-    table = element.to_table(use_names_over_ids=True)
+    return tables[0]
+
+
+def _notes(element: Any, table: Table) -> Notes:
     lines = next((info.value for info in element.infos if info.name == _NOTES), "").splitlines()
     notes = Notes(lines)
     if not lines:
@@ -54,20 +88,7 @@ def read(path: Path, wanted: Wanted, whole: bool) -> Iterator[Table]:
             meta = {key: value for key, value in column.meta.items() if not key.startswith("_")}
             details = {"description": column.description, "format": column.format, "meta": meta}
             notes.describe(column.name, unit=str(column.unit or ""), **details)
-    chunk = zip(table.colnames, cells or map(_cells, table.itercols()), strict=True)
-    yield notes.table({name: column for name, column in chunk if wanted(name)})
-
-
-def _parse(document: bytes) -> tuple[Any, list[Cells] | None]:
-    """Return a parsed document and, if they were decoded apart from it, its table's columns."""
-    for tag, decode in {b"BINARY2": read_binary2, b"TABLEDATA": read_tabledata}.items():
-        head, _, rest = document.partition(b"<%s>" % tag)
-        data, closed, tail = rest.partition(b"</%s>" % tag)
-        if closed and b"</DATA>" not in head:
-            with contextlib.suppress(ValueError):
-                parsed = _astropy_parse(head + b"<TABLEDATA></TABLEDATA>" + tail)
-                return parsed, decode(data, parsed.get_first_table())
-    return _astropy_parse(document), None
+    return notes
 
 
 def _refuse_links(tag: str, attributes: dict[str, str]) -> None:

@@ -1,0 +1,84 @@
+"""Folders that hold one catalogue: as tiles side by side, or as the partitions of HATS."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from astropy.table import Table
+
+from .columns import find_name, list_names
+from .formats import format_of_name, plain_stem
+
+_PROPERTIES = ("hats.properties", "properties", "collection.properties")
+
+
+def is_hats_folder(path: Path) -> bool:
+    """Tell whether a path is a HATS catalogue, or a collection of one and its margins."""
+    return any((path / name).is_file() for name in _PROPERTIES)
+
+
+def files_in(folder: Path) -> list[Path]:
+    """Return the catalogue files of a folder in the order of their names, which may be none."""
+    if is_hats_folder(folder):
+        found = (_main_catalogue(folder) / "dataset").glob("Norder=*/**/*")
+    else:
+        found = folder.glob("*")
+    files = [p for p in found if format_of_name(p) and p.name[0] not in "._" and not p.is_dir()]
+    return sorted(files, key=_natural_order)
+
+
+def parts_of(folder: Path) -> list[Path]:
+    """Return `files_in` a folder, or raise if there are none or one repeats another."""
+    files = files_in(folder)
+    if not files:
+        raise ValueError(f"{folder} is a folder with no FITS, Parquet, VOTable or CSV file in it.")
+    seen: dict[Path, Path] = {}
+    for file in files:
+        if (other := seen.setdefault(file.with_name(plain_stem(file)), file)) != file:
+            raise ValueError(
+                f"{other} and {file} may hold the same rows, which would count twice. "
+                "Move one of them out of the folder, or rename it."
+            )
+    return files
+
+
+def as_one_catalogue(folder: Path, tables: Iterable[tuple[Path, Table]]) -> Iterator[Table]:
+    """Yield the tables of a folder's files in one order of columns, or raise if they differ."""
+    properties = _read_properties(_main_catalogue(folder)) if is_hats_folder(folder) else {}
+    provenance = {key: text for key, text in properties.items() if re.search("AS_[A-Z]+$", key)}
+    first: tuple[Path, dict[str, str]] | None = None
+    for file, table in tables:
+        units = {column.info.name: str(column.info.unit) for column in table.itercols()}
+        first = first or (file, units)
+        if odd := [name for name in first[1] | units if units.get(name) != first[1].get(name)]:
+            raise ValueError(
+                f"{first[0]} and {file} are not parts of one catalogue: {list_names(odd)} must be "
+                "in both, with the same units. Move the stray file out of the folder."
+            )
+        if list(units) != list(first[1]):
+            table = Table([table[name] for name in first[1]], meta=table.meta, copy=False)
+        table.meta |= provenance
+        for axis in ("ra", "dec") if properties else ():
+            if name := find_name(table.colnames, properties.get(f"hats_col_{axis}", axis)):
+                table[name].meta.setdefault("ucd", f"pos.eq.{axis};meta.main")
+        yield table
+
+
+def _natural_order(path: Path) -> list[str]:
+    """Put part.2 before part.10."""
+    return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) for part in path.parts]
+
+
+def _main_catalogue(folder: Path) -> Path:
+    if not (folder / "collection.properties").is_file():
+        return folder
+    return folder / _read_properties(folder).get("hats_primary_table_url", "")
+
+
+def _read_properties(folder: Path) -> dict[str, str]:
+    """Return the entries of a HATS folder's Java properties file."""
+    path = next(filter(Path.is_file, map(folder.joinpath, _PROPERTIES)), None)
+    if path is None:
+        raise ValueError(f"{folder} is named as a HATS catalogue, but has no properties file.")
+    text = re.sub(rb"\\([=: #!])|(\\.)", rb"\1\2", path.read_bytes()).decode("unicode_escape")
+    return dict(re.findall(r"(?m)^ *([^\s#!=:]+) *[=:] *(.*?)\s*?$", text))
