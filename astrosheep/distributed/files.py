@@ -1,21 +1,18 @@
 """Share many files among the workers of a Dask cluster."""
 
-import contextlib
 import pickle
 from collections.abc import Iterable
 from typing import Any
 
-from distributed import Client, KilledWorker, as_completed
-from distributed.client import FutureCancelledError
+from distributed import Client, as_completed
 
 from .._runtime import progress_bar
 from ..catalog.atomic import PathLike
 from ..models.model import Model, ModelLike, as_model
 from ..operations.streaming import Batch, FileJob, plan_files
 from ..operations.summary import Summary
+from .clients import connected, working_on
 from .workers import reuse_freed_memory
-
-_CONNECT_SECONDS = 10
 
 
 def classify_files(
@@ -46,7 +43,7 @@ def classify_files(
         The outputs ``written`` and ``skipped``, and the ``summary`` of those written.
     """
     loaded = as_model(model)
-    with _connected(scheduler) as client:
+    with connected(scheduler) as client:
         jobs, batch = plan_files(
             sources, folder, loaded, threads=threads, progress=progress, **options
         )
@@ -57,31 +54,13 @@ def classify_files(
             with progress_bar("Classifying", len(jobs), "files", show=progress) as bar:
                 for future in as_completed(running, loop=client.loop):
                     job = running.pop(future)
-                    try:
+                    with working_on(job.source):
                         batch.add(job, future.result())
-                    except (KilledWorker, FutureCancelledError) as error:
-                        raise ConnectionError(
-                            f"The cluster stopped, or its workers kept dying, on {job.source}. "
-                            "See their logs, then run again: finished files are skipped."
-                        ) from error
                     bar.update()
         finally:
             client.cancel(list(running))
     batch.written.sort()
     return batch
-
-
-def _connected(scheduler: str | Client) -> contextlib.AbstractContextManager[Client]:
-    """Return a client that closes after use, unless it is the caller's."""
-    if isinstance(scheduler, Client):
-        return contextlib.nullcontext(scheduler)
-    try:
-        return Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise ConnectionError(
-            f"No Dask scheduler answers at {scheduler}. Start one with 'dask scheduler', "
-            "and give the address that it prints."
-        ) from error
 
 
 def _run(job: FileJob, model: Model, threads: int) -> Summary:

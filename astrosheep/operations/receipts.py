@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from ..catalog.atomic import PathLike, check_writable
+from ..catalog.atomic import HOW_TO_REPLACE, PathLike, check_writable
+from ..catalog.folders import files_in, is_hats_folder, parts_of
 from ..catalog.writing import output_name
 
 # Receipts lie beside the outputs, not in them: CSV has no metadata, and a result should not
@@ -23,13 +24,16 @@ def stamp(path: Path) -> tuple[int, int]:
 
 
 def protect_inputs(inputs: Iterable[Any], outputs: Iterable[PathLike]) -> None:
-    """Raise if an output is, by any name, one of those inputs that are paths."""
+    """Raise if an output is, by any name, one of those inputs that are paths, or in one."""
 
     def identity(path: PathLike) -> tuple[int, int]:
         status = Path(path).expanduser().stat()
         return status.st_dev, status.st_ino
 
-    read = {identity(path) for path in inputs if isinstance(path, str | os.PathLike)}
+    paths = [Path(path).expanduser() for path in inputs if isinstance(path, str | os.PathLike)]
+    read = {
+        identity(file) for path in paths for file in (files_in(path) if path.is_dir() else [path])
+    }
     for output in outputs:
         if Path(output).expanduser().exists() and identity(output) in read:
             raise ValueError(f"{output} is an input, and is never replaced. Write elsewhere.")
@@ -40,7 +44,7 @@ def destinations(
 ) -> dict[Path, Path]:
     """Return the output of each input, or raise if one would be written over another file."""
     listed = [sources] if isinstance(sources, str | os.PathLike) else sources
-    paths = [Path(source).expanduser().absolute() for source in listed]
+    paths = [file for source in listed for file in _files_of(Path(source).expanduser().absolute())]
     folder = Path(folder).expanduser().absolute()
     if not paths:
         raise ValueError("There are no files to classify.")
@@ -57,6 +61,15 @@ def destinations(
             )
     protect_inputs(paths, outputs.values())
     return outputs
+
+
+def _files_of(source: Path) -> list[Path]:
+    if is_hats_folder(source):
+        raise ValueError(
+            f"{source} is a HATS catalogue. Give it as the command's only input, or to "
+            "astrosheep.distributed.classify_hats."
+        )
+    return parts_of(source) if source.is_dir() else [source]
 
 
 @dataclass(frozen=True)
@@ -95,8 +108,7 @@ class Receipt:
         if self.output.is_file() and not overwrite:
             raise FileExistsError(
                 f"{self.output} exists, but was not made from this input with this model and "
-                "these options. Choose another folder, or replace it with overwrite=True "
-                "(--overwrite on the command line)."
+                f"these options. Choose another folder, or {HOW_TO_REPLACE}."
             )
         check_writable(self.output, overwrite=overwrite)
 

@@ -57,6 +57,8 @@ def classify_file(
     `~astrosheep.operations.summary.Summary`
         The counts that the command prints.
     """
+    if Path(source).expanduser().is_dir():  # Its files may each need to be read their own way.
+        raise IsADirectoryError(f"{source} is a folder. Classify it into one, with classify_files.")
     format = output_format(destination, format)
     protect_inputs([source, model], [destination])
     check_writable(destination, overwrite=overwrite)
@@ -155,7 +157,7 @@ def classify_files(
     Parameters
     ----------
     sources : iterable of path-like
-        The catalogues.
+        The catalogues. A folder stands for the files in it.
     folder : path-like
         It is made if need be. Each output has its input's name, with the suffix of its format.
     model, threads, progress, **options

@@ -11,7 +11,7 @@ import astrosheep
 from astrosheep.cli import main
 
 pytest.importorskip("distributed")
-from astrosheep.distributed import classify_files, files
+from astrosheep.distributed import classify_files, clients
 
 
 @pytest.fixture
@@ -69,7 +69,7 @@ def test_a_bad_file_is_named(client, sources, tmp_path):
 
 
 def test_no_scheduler(sources, tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(clients, "_CONNECT_SECONDS", 0.2)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unused.getsockname()[1]}"

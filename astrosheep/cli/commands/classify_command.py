@@ -7,6 +7,8 @@ from typing import Any
 
 from ..model_options import add_model_options, model_options
 
+_PATHS = "IN is a file, a folder or a HATS catalogue; OUT is a folder unless IN is one file"
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
@@ -16,10 +18,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     # argparse would take a Dec such as -07:46:12 for an option.
     parser._negative_number_matcher = re.compile(r"-\.?\d")
     add = parser.add_argument
-    add("paths", metavar="IN OUT", nargs="+", help="OUT is a file, or a folder for several inputs")
+    add("paths", metavar="IN OUT", nargs="+", help=_PATHS)
     add_model_options(parser)
     add("--format", help="fits, votable, parquet, ecsv, csv or tsv (default: by OUT's suffix)")
-    add("--scheduler", metavar="ADDRESS", help="share the files among a Dask cluster's workers")
+    add("--scheduler", metavar="ADDRESS", help="share the work among a Dask cluster's workers")
     add = parser.add_argument_group(
         "fetching from SDSS, with --prior field as the default"
     ).add_argument
@@ -41,18 +43,29 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.cone:
         options["prior"] = options["prior"] or "field"
 
+    from ...catalog.folders import is_hats_folder
     from ...catalog.formats import format_of_name
     from ...operations.streaming import classify_file, classify_files
 
+    are_many = len(sources) > 1 or any(Path(source).is_dir() for source in sources)
     is_folder = destination.endswith("/") or Path(destination).is_dir()
-    if len(sources) > 1 and not is_folder and format_of_name(Path(destination)):
-        raise ValueError(f"With several inputs OUT is a folder, not a file such as {destination}.")
-    if arguments.scheduler:
+    if are_many and not is_folder and format_of_name(Path(destination)):
+        raise ValueError(
+            f"With several inputs or a folder, OUT is a folder, not a file such as {destination}."
+        )
+    if len(sources) == 1 and is_hats_folder(Path(sources[0])):
+        if options.pop("format") not in (None, "parquet"):
+            raise ValueError("A HATS catalogue is written as Parquet. Leave out --format.")
+        from ...distributed import classify_hats
+
+        summary = classify_hats(sources[0], destination, scheduler=arguments.scheduler, **options)
+        print(f"{summary}\nWrote {destination}.")
+    elif arguments.scheduler:
         from ... import distributed
 
         scheduler = arguments.scheduler
         print(distributed.classify_files(sources, destination, scheduler=scheduler, **options))
-    elif sources and (len(sources) > 1 or is_folder):
+    elif are_many or (sources and is_folder):
         print(classify_files(sources, destination, **options))
     elif sources:
         print(f"{classify_file(sources[0], destination, **options)}\nWrote {destination}.")

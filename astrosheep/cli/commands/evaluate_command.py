@@ -6,7 +6,7 @@ import argparse
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
     add = parser.add_argument
-    add("source", metavar="FILE", help="a classified catalogue, of any size")
+    add("source", metavar="FILE", help="a classified file or folder, of any size")
     add("--label", default="class", metavar="COLUMN", help="the true classes (default: class)")
     add("--redshift", default="redshift", metavar="COLUMN", help="the spectroscopic redshifts")
     add("--prefix", default="", help="the prefix that it was classified with")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
-    parser.add_argument("source", metavar="IN", type=Path, help="a classified catalogue")
+    parser.add_argument("source", metavar="IN", type=Path, help="a classified file or folder")
     parser.add_argument("destination", metavar="MAP", type=Path, help="the FITS file to write")
     parser.add_argument("--nside", type=int, default=64, help="a power of two (default: 64)")
     parser.add_argument(

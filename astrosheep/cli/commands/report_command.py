@@ -6,7 +6,7 @@ from pathlib import Path
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
-    parser.add_argument("source", metavar="IN", type=Path, help="a classified catalogue")
+    parser.add_argument("source", metavar="IN", type=Path, help="a classified file or folder")
     parser.add_argument("destination", metavar="PAGE", type=Path, help="the .html file to write")
     parser.add_argument("--label", default="class", metavar="COLUMN", help="the true classes")
     parser.add_argument(
