@@ -1,5 +1,6 @@
 """Tune the three boosters for a task, and get their out-of-fold predictions."""
 
+import itertools
 import math
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -19,9 +20,10 @@ from .tuning import fixed_settings, most_trees, search
 BINS = (31, 127)  # A bin for every ten rows, within these limits.
 PATIENCE = 20
 TUNING_ROWS = 6000
-# Up to this size, fits run side by side on a thread each. Beyond it their copies of the
-# features would fill the memory, and one fit can keep every core busy.
+# Fits of up to this size run side by side on a thread each. Larger ones take turns: their
+# binned features would fill the memory, and one of them can keep every core busy.
 SIDE_BY_SIDE_ROWS = 500_000
+_BLOCK_ROWS = 16_384
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ class Member:
         Trained on every usable row, for new rows.
     out_of_fold : ndarray
         Each training row's prediction from a booster that was trained without its fold.
+    folds_left : list of int
+        The folds that have no prediction yet.
     """
 
     task: Task
@@ -59,6 +63,19 @@ class Member:
     trials: list[tuple[dict[str, Any], float]] = field(default_factory=list)
     booster: Booster = field(init=False)
     out_of_fold: np.ndarray = field(init=False)
+    folds_left: list[int] = field(default_factory=lambda: list(range(FOLDS)))
+
+    def __post_init__(self) -> None:
+        task = self.task
+        classes = (int(task.target.max()) + 1,) if task.objective == "multiclass" else ()
+        self.out_of_fold = np.full((*classes, len(task.target)), np.nan, np.float32)
+
+    def predict_fold(self, fold: int, folds: np.ndarray, booster: Booster) -> None:
+        """Fill in a fold's rows, with a booster that did not learn from them."""
+        rows = np.flatnonzero(folds == fold)
+        for block in np.split(rows, range(_BLOCK_ROWS, len(rows), _BLOCK_ROWS)):
+            self.out_of_fold[..., block] = booster.predict(self.task.features.take(block, axis=1))
+        self.folds_left.remove(fold)
 
     @property
     def record(self) -> dict[str, Any]:
@@ -77,6 +94,8 @@ class CrossFitter:
         The most trials of each search.
     seconds : float or None
         The time for all the searches of a task.
+    fold_rows : int
+        The most rows from which a fold's booster learns.
     recorded : mapping
         An earlier model's choices by task and learner, to use in place of tuning.
     """
@@ -88,15 +107,18 @@ class CrossFitter:
     trials: int | None
     seconds: float | None
     max_trees: int | None
+    fold_rows: int
     recorded: Mapping[str, Any]
     devices: dict[str, str] = field(default_factory=dict)
     _abandoned: threading.Event = field(default_factory=threading.Event)
 
     @property
     def workers(self) -> int:
-        """How many fits run at once."""
-        side_by_side = self.device == "cpu" and len(self.folds) <= SIDE_BY_SIDE_ROWS
-        return thread_count() if side_by_side else 1
+        """How many of the searches and the folds' fits run at once."""
+        return thread_count() if self._shares_cores(min(len(self.folds), self.fold_rows)) else 1
+
+    def _shares_cores(self, rows: int) -> bool:
+        return self.device == "cpu" and rows <= SIDE_BY_SIDE_ROWS
 
     def fit(self, tasks: Sequence[Task], *, best_only: bool = False) -> list[list[Member]]:
         """Return each task's members: all three, or the one that tuning found best."""
@@ -123,6 +145,9 @@ class CrossFitter:
                 chosen.append(members)
             for fit in as_completed(fits):
                 fit.result()
+            if not self._shares_cores(len(self.folds)):
+                for member in itertools.chain(*chosen):
+                    self._fit_whole(member, thread_count())
             return chosen
         except BaseException:
             self._abandoned.set()
@@ -154,32 +179,35 @@ class CrossFitter:
         best = int(np.argmin([result for _, result in trials]))
         member = Member(task, learner, fixed | trials[best][0], max(rounds[best], 1), trials)
         if training.sum() > TUNING_ROWS:  # More rows repay more trees.
-            rows, held = self._rows(task, training), self._rows(task, validation)
-            member.rounds = self._train(learner, task, rows, member.settings, most, held).trees
+            rows = self._rows(task, training, self.fold_rows)
+            held = self._rows(task, validation, self.fold_rows // (FOLDS - 1))
+            booster = self._train(learner, task, rows, member.settings, most, held)
+            member.rounds = booster.trees
+            member.predict_fold(0, self.folds, booster)
         return member
 
     def _submit_fits(self, submit: Callable[..., Any], member: Member) -> list[Any]:
+        whole = [submit(self._fit_whole, member)] if self._shares_cores(len(self.folds)) else []
+        return whole + [submit(self._fit_fold, member, fold) for fold in tuple(member.folds_left)]
+
+    def _fit_fold(self, member: Member, fold: int) -> None:
         task = member.task
-        classes = (int(task.target.max()) + 1,) if task.objective == "multiclass" else ()
-        member.out_of_fold = np.full((*classes, len(self.folds)), np.nan, np.float32)
+        rows = self._rows(task, task.usable & (self.folds != fold), self.fold_rows)
+        booster = self._train(member.learner, task, rows, member.settings, member.rounds)
+        member.predict_fold(fold, self.folds, booster)
 
-        def fit(fold: int | None) -> None:
-            held = self.folds == fold
-            rows = self._rows(task, task.usable & ~held)
-            booster = self._train(member.learner, task, rows, member.settings, member.rounds)
-            if fold is None:
-                member.booster = booster
-            else:
-                member.out_of_fold[..., held] = booster.predict(task.features[:, held])
-
-        return [submit(fit, fold) for fold in (None, *range(FOLDS))]
+    def _fit_whole(self, member: Member, threads: int | None = None) -> None:
+        task, rows = member.task, self._rows(member.task, member.task.usable)
+        member.booster = self._train(
+            member.learner, task, rows, member.settings, member.rounds, None, threads
+        )
 
     def _rows(self, task: Task, chosen: np.ndarray, most: int | None = None) -> Rows:
         rows = np.flatnonzero(chosen)
         if most and len(rows) > most:  # Even steps through the targets keep every class's share.
             steps = np.linspace(0, len(rows) - 1, most).round().astype(int)
             rows = np.sort(rows[np.argsort(task.target[rows], kind="stable")[steps]])
-        features = task.features.take(rows, axis=1)
+        features = task.features if len(rows) == len(chosen) else task.features.take(rows, axis=1)
         bins = int(np.clip(len(self.folds) // 10, *BINS))
         return Rows(features, task.target[rows], self.weights[rows], bins=bins)
 
@@ -191,6 +219,7 @@ class CrossFitter:
         settings: Mapping[str, Any],
         trees: int,
         validation: Rows | None = None,
+        threads: int | None = None,
     ) -> Booster:
         booster = BOOSTERS[learner].fit(
             rows,
@@ -201,7 +230,7 @@ class CrossFitter:
             patience=PATIENCE,
             seed=self.seed,
             device=self.devices.get(learner, self.device),
-            threads=thread_count() // self.workers,
+            threads=threads or thread_count() // self.workers,
         )
         self.devices[learner] = booster.device  # One that fell back is not asked again.
         return booster

@@ -74,6 +74,7 @@ class SheepEstimator(Estimator):
         trials: int | None = None,
         time_budget: float | None = None,
         max_trees: int | None = None,
+        fold_rows: int | None = None,
         gap_copies: float | None = None,
         settings: Mapping[str, Any] | None = None,
     ) -> Self:
@@ -92,14 +93,23 @@ class SheepEstimator(Estimator):
             Roughly the seconds to spend on all tuning. The model is then not repeatable.
         max_trees : int, optional
             The most trees of any booster, in place of each library's own limit.
+        fold_rows : int
+            The most rows for each fold's boosters. Those that the model keeps learn from all.
         gap_copies : float
             The share of the rows that are also shown with bands blanked.
         settings : dict, optional
             Another model's ``settings``. The stages that it has are refitted without tuning,
-            and it gives the defaults of ``approach``, ``threshold`` and ``gap_copies``.
+            and it gives the defaults of ``approach``, ``threshold``, ``fold_rows`` and
+            ``gap_copies``.
         """
-        check_budget(trials, time_budget, max_trees)
-        chosen = settle(settings, approach=approach, threshold=threshold, gap_copies=gap_copies)
+        check_budget(time_budget, trials=trials, max_trees=max_trees)
+        chosen = settle(
+            settings,
+            approach=approach,
+            threshold=threshold,
+            fold_rows=fold_rows,
+            gap_copies=gap_copies,
+        )
         require("train", "flaml", *LEARNERS)
         rng = np.random.default_rng(seed)
         folds, weights = deal_folds(sample, rng), sample.weights
@@ -116,13 +126,13 @@ class SheepEstimator(Estimator):
             trials=trials or (None if time_budget else TRIALS),
             seconds=time_budget and time_budget / stages,
             max_trees=max_trees,
+            fold_rows=chosen["fold_rows"],
             recorded=settings["stages"] if settings else {},
         )
-        features = Features(sample.inputs)
         with progress_bar("Training", stages, "stages", show=progress) as bar:
             teacher = Teacher(fitter, rows.classes, redshifts[originals], bar.update)
             chosen |= {"classes": teacher.classes, "photo_z": photo_z}
-            outcome = run_stages(features(rows.values), features.names, teacher, chosen)
+            outcome = run_stages(rows.values, Features(sample.inputs), teacher, chosen)
 
         calibration = fit_calibration(outcome.probabilities, teacher.labels, fitter.weights)
         probabilities = calibrated(outcome.probabilities, calibration)
@@ -158,8 +168,7 @@ class SheepEstimator(Estimator):
 
     def predict(self, values: np.ndarray, prior_ratio: np.ndarray | None = None) -> Prediction:
         """Answer by vote or, under another class mix, with the likeliest class."""
-        features = self._features
-        outcome = run_stages(features(values), features.names, self._answer, self.settings)
+        outcome = run_stages(values, self._features, self._answer, self.settings)
         codes = np.array(self.settings["classes"])
         known = calibrated(outcome.probabilities, self.settings["calibration"])
         classes, unresolved = outcome.verdicts(known.argmax(axis=0), self.settings["threshold"])

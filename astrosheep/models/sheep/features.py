@@ -19,9 +19,9 @@ class Features:
         self.names = [item.name for item in inputs]
         self.names += [f"{inputs[a].name}-{inputs[b].name}" for a, b in self.pairs]
 
-    def __call__(self, values: np.ndarray) -> np.ndarray:
-        """Return features x rows for inputs x rows. A difference with a gap is a gap."""
-        features = np.empty((len(self.names), values.shape[1]), np.float32)
+    def __call__(self, values: np.ndarray, spare: int = 0) -> np.ndarray:
+        """Return features x rows, and room for some more. A difference with a gap is a gap."""
+        features = np.empty((len(self.names) + spare, values.shape[1]), np.float32)
         features[: len(values)] = values
         for row, (a, b) in enumerate(self.pairs, len(values)):
             np.subtract(values[a], values[b], out=features[row])

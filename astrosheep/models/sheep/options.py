@@ -8,7 +8,8 @@ from typing import Any
 from .stages import APPROACHES, ONE_VERSUS_ALL
 
 TRIALS = 8
-DEFAULTS = {"approach": ONE_VERSUS_ALL, "threshold": None, "gap_copies": 0.25}
+MIN_FOLD_ROWS = 100
+DEFAULTS = {"approach": ONE_VERSUS_ALL, "threshold": None, "fold_rows": 50_000, "gap_copies": 0.25}
 
 
 def settle(settings: Any, **given: Any) -> dict[str, Any]:
@@ -21,6 +22,9 @@ def settle(settings: Any, **given: Any) -> dict[str, Any]:
     }
     if (approach := chosen["approach"]) not in APPROACHES:
         raise ValueError(f"approach must be {' or '.join(APPROACHES)}, not {approach!r}.")
+    if not (isinstance(rows := chosen["fold_rows"], Integral) and int(rows) >= MIN_FOLD_ROWS):
+        raise ValueError(f"fold_rows must be a whole number from {MIN_FOLD_ROWS} up, not {rows!r}.")
+    chosen["fold_rows"] = int(rows)
     for name in ("threshold", "gap_copies"):
         if chosen[name] is None:  # Training then chooses it.
             continue
@@ -30,11 +34,10 @@ def settle(settings: Any, **given: Any) -> dict[str, Any]:
     return chosen
 
 
-def check_budget(trials: Any, time_budget: Any, max_trees: Any) -> None:
+def check_budget(seconds: Any, **counts: Any) -> None:
     """Raise unless each limit on the work is None or makes sense."""
-    for name, count in [("trials", trials), ("max_trees", max_trees)]:
+    for name, count in counts.items():
         if count is not None and not (isinstance(count, Integral) and int(count) >= 1):
             raise ValueError(f"{name} must be a whole number of 1 or more, not {count!r}.")
-    seconds = time_budget
     if seconds is not None and not (isinstance(seconds, Real) and 0 < float(seconds) < inf):
         raise ValueError(f"time_budget must be a number of seconds above 0, not {seconds!r}.")

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...catalog.classes import CLASSES
+from .features import Features
 from .voting import claims, hard_vote
 
 APPROACHES = ONE_VERSUS_ALL, MULTI_CLASS = "one-versus-all", "multi-class"
@@ -73,17 +74,19 @@ Answer = Callable[[Sequence[str], Outcome], np.ndarray]
 
 
 def run_stages(
-    features: np.ndarray, names: list[str], answer: Answer, settings: Mapping[str, Any]
+    values: np.ndarray, features: Features, answer: Answer, settings: Mapping[str, Any]
 ) -> Outcome:
-    """Take features x rows through the stages that a model's settings call for."""
-    outcome = Outcome(features, names)
+    """Take inputs x rows through the stages that a model's settings call for."""
+    # Every stage sees one matrix, whose last rows change: a large table's fills the memory.
+    matrix, own = features(values, spare=2), len(features.names)
+    outcome = Outcome(matrix[:own], features.names)
 
     def soft_vote(stage: str) -> np.ndarray:
         return answer([stage], outcome)[0].mean(axis=0)
 
     def hand_on(**added: np.ndarray) -> None:
-        outcome.features = np.vstack([features, *added.values()], dtype=np.float32)
-        outcome.names = [*names, *added]
+        outcome.features, outcome.names = matrix[: own + len(added)], [*features.names, *added]
+        outcome.features[own:] = list(added.values())
 
     if settings["photo_z"]:  # The regressors' target is 1 + z.
         first = outcome.columns["z_phot_level1"] = (soft_vote(LEVEL_ONE) - 1).clip(0)
@@ -100,7 +103,7 @@ def run_stages(
     by_class = answer(stages, outcome)
     outcome.probabilities = by_class.swapaxes(0, 1)
     outcome.claims = claims(outcome.probabilities)
-    outcome.features = by_class.reshape(-1, features.shape[1])
+    outcome.features = by_class.reshape(-1, values.shape[1])
     outcome.names = [f"{stage}/{learner}" for stage in stages for learner in LEARNERS]
     outcome.meta = answer([META], outcome)[0, 0]
     return outcome

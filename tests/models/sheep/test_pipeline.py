@@ -124,7 +124,8 @@ def test_a_delay_in_each_trial_changes_nothing(model, monkeypatch):
     assert model.settings["repeatable"]
 
 
-def test_a_large_table_is_tuned_on_a_subsample_and_fitted_whole(monkeypatch):
+@pytest.mark.parametrize(("fold_rows", "learned"), [(None, 240), (150, 150)])
+def test_a_large_table_is_tuned_on_a_subsample_and_fitted_whole(monkeypatch, fold_rows, learned):
     fit, sizes = CrossFitter._train, []
 
     def counting_fit(self, learner, task, rows, *others):
@@ -134,9 +135,19 @@ def test_a_large_table_is_tuned_on_a_subsample_and_fitted_whole(monkeypatch):
     monkeypatch.setattr(CrossFitter, "_train", counting_fit)
     monkeypatch.setattr(crossfit, "TUNING_ROWS", 100)
     monkeypatch.setattr(crossfit, "SIDE_BY_SIDE_ROWS", 200)
-    train(trials=2, gap_copies=0, **CHEAPEST)
-    # For each learner: two trials, a count of the trees, five folds, and the whole table.
-    assert Counter(sizes) == {100: 3 * 2, 240: 3 * 6, 300: 3}
+    model = train(trials=2, gap_copies=0, fold_rows=fold_rows, **CHEAPEST)
+    # For each learner: two trials, five folds, of which the first counts the trees, and all rows.
+    assert Counter(sizes) == {100: 3 * 2, learned: 3 * 5, 300: 3}
+    assert score(model, "final", "accuracy") > 0.8
+
+
+def test_a_large_table_refits_to_the_same_boosters(monkeypatch):
+    """A refit trains the first fold afresh, where tuning kept the booster that it stopped early."""
+    monkeypatch.setattr(crossfit, "TUNING_ROWS", 100)
+    monkeypatch.setattr(crossfit, "PATIENCE", 1)
+    monkeypatch.setattr(crossfit, "_BLOCK_ROWS", 50)
+    model = train(fold_rows=150, max_trees=40)
+    assert train(settings=model.settings).estimator.parts() == model.estimator.parts()
 
 
 def test_fits_side_by_side_print_nothing_and_leave_no_files(model, monkeypatch, capfd, tmp_path):
