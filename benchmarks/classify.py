@@ -1,7 +1,6 @@
 """The joint method's speed beside a CatBoost script: training, classifying and what follows."""
 
 import argparse
-import resource
 import subprocess
 import sys
 import tempfile
@@ -57,22 +56,11 @@ def start_up(small_file, folder):
     compare("classify command, importing Table", command, python("-c", "import astropy.table"), 7)
 
 
-def training_at_scale(rows):
-    table = astrosheep.simulate(rows)
-    model, seconds = timed(lambda: astrosheep.train(table))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    print(f"train on {rows:,} simulated rows: {seconds:.0f} s, peak {peak:.2f} GB, {model.method}")
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[10**3, 10**5, 10**6, 10**7])
     parser.add_argument("--device", default="cpu")
-    parser.add_argument("--train-rows", type=int, help="only train, on this many simulated rows")
     arguments = parser.parse_args()
-    if arguments.train_rows:
-        return training_at_scale(arguments.train_rows)
-
     labelled = Table.read(data_folder() / "sdss_wise_train.fits")
     ours = timed(lambda: astrosheep.train(labelled, device=arguments.device))[1]
     peer, theirs = timed(lambda: CatBoostScript(labelled))
@@ -83,7 +71,7 @@ def main():
         for rows in arguments.rows:
             at_size(resampled(test, rows, path), peer, arguments.device)
         resampled(test, 1000, path)
-        return start_up(path, Path(folder))
+        start_up(path, Path(folder))
 
 
 if __name__ == "__main__":

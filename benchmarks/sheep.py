@@ -1,13 +1,6 @@
-"""The tuned SHEEP method beside an untuned script of the same pipeline.
-
-python -m benchmarks.sheep             scores, fit times and the classify ratio (over ten minutes)
-python -m benchmarks.sheep --scaling   time and memory at 18,000 and 180,000 simulated rows
-"""
+"""The tuned SHEEP method beside an untuned script of the same pipeline, in about ten minutes."""
 
 import argparse
-import multiprocessing
-import resource
-from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 from astropy.table import Table
@@ -89,28 +82,10 @@ def side_by_side(rows, trees, classify_rows):
     )
 
 
-def cost_of(rows):
-    table = astrosheep.simulate(rows)
-    model, training = timed(lambda: astrosheep.train(table, "sheep"))
-    classifying = timed(lambda: astrosheep.classify(table, model))[1]
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    return f"train {training:.0f} s, classify {classifying:.2f} s, peak memory {peak:.0f} MB"
-
-
-def scaling(rows):
-    for size in (rows, 10 * rows):
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-            print(f"{size:,} simulated rows: {fresh.submit(cost_of, size).result()}", flush=True)
-
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--scaling", action="store_true", help="ours alone, at two sizes")
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=18_000, help="training rows")
     parser.add_argument("--peer-trees", type=int, default=1500, help="fewer only for a trial run")
     parser.add_argument("--classify-rows", type=int, default=30_000)
     arguments = parser.parse_args()
-    if arguments.scaling:
-        scaling(arguments.rows)
-    else:
-        side_by_side(arguments.rows, arguments.peer_trees, arguments.classify_rows)
+    side_by_side(arguments.rows, arguments.peer_trees, arguments.classify_rows)

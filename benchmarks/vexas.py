@@ -1,9 +1,6 @@
 """The VEXAS method: training time, scores, and classify against a plain loop over its members."""
 
 import argparse
-import resource
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
 import catboost
@@ -127,25 +124,11 @@ def show_imputer(model, training, test):
         print(f"{name:24}", *(f"{r2.get(band, np.nan):{len(band)}.3f}" for band in bands))
 
 
-def train_simulated(rows):
-    table = astrosheep.simulate(rows, survey="vexas-des")
-    seconds = timed(lambda: astrosheep.train(table, "vexas"))[1]
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    return f"train on {rows:,} simulated rows: {seconds:.1f} s, peak {peak:.0f} MB"
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", type=Path, help="reuse this file, or save the new model there")
     parser.add_argument("--only", choices=["train", "scores", "speed"])
-    parser.add_argument("--scaling", type=int, metavar="ROWS", help="only train on ROWS and 10x")
     arguments = parser.parse_args()
-    if arguments.scaling:
-        for rows in (arguments.scaling, 10 * arguments.scaling):
-            with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-                print(fresh.submit(train_simulated, rows).result(), flush=True)
-        return
-
     training, test = (Table.read(data_folder() / f"sdss_wise_{n}.fits") for n in ("train", "test"))
     if arguments.model and arguments.model.exists():
         model = astrosheep.Model.read(arguments.model)

@@ -73,3 +73,14 @@ class Sample:
             rows = rng.permutation(np.flatnonzero(self.classes == code))
             held_out[rows[: max(round(share * len(rows)), 1)]] = True
         return self[~held_out], self[held_out]
+
+
+def even_subset(targets: np.ndarray, most: int) -> np.ndarray:
+    """Return at most some rows, in order, in even steps through their targets.
+
+    That keeps the share of every class, or of every range of redshift.
+    """
+    if len(targets) <= most:
+        return np.arange(len(targets))
+    steps = np.linspace(0, len(targets) - 1, most).round().astype(int)
+    return np.sort(np.argsort(targets, kind="stable")[steps])

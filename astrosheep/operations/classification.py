@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from astropy.table import Table
 
+from .._blocks import for_each_block
 from .._runtime import thread_count
 from .._version import __version__
 from ..catalog.classes import CLASSES, PROBABILITY_COLUMNS
@@ -14,7 +15,6 @@ from ..models.estimator import Estimator
 from ..models.model import ModelLike, as_model
 from ..models.ranges import WarningFlag
 from ..photometry.matrix import MatrixReader
-from .blocks import for_each_block
 from .priors import (
     EstimatedPrior,
     MixEstimator,

@@ -8,6 +8,7 @@ import numpy as np
 from astropy.table import Table
 from numpy.typing import ArrayLike
 
+from .._blocks import for_each_block
 from ..catalog.classes import PROBABILITY_COLUMNS, STAR
 from ..catalog.columns import (
     ColumnSpec,
@@ -21,7 +22,6 @@ from ..catalog.qp import write_ensemble
 from ..models.metrics import cell_edges
 from ..models.model import ModelLike
 from ..models.ranges import enough_photometry
-from .blocks import for_each_block
 from .classification import Classifier
 from .priors import PriorLike
 from .results import as_chunks, clashing_names, masked_where, meta_key, with_columns

@@ -1,6 +1,7 @@
 """Train a model of any method on labelled tables."""
 
 import inspect
+import os
 from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from astropy.table import Table
 
 from .._version import __version__
+from ..catalog import read
 from ..catalog.classes import CLASSES, UNLABELLED, class_codes
 from ..catalog.columns import as_floats, find_name, get_column, list_names
 from ..models.devices import choose_device
@@ -24,6 +26,7 @@ from .results import as_chunks, as_table
 
 MIN_ROWS_OF_A_CLASS = 2
 GPU_ROWS = 200_000
+TABLE_OPTIONS = ("auxiliary", "unlabelled")  # Each takes a Table or its file.
 # Stars' redshifts can be slightly negative. Beyond these, a value marks a failed fit.
 REDSHIFT_LIMITS = (-0.1, 9.9)
 
@@ -108,6 +111,8 @@ def train(
     sample = sample[sample.classes != UNLABELLED]
     counts = _check_classes(sample, label)
     for name, value in options.items():
+        if name in TABLE_OPTIONS and isinstance(value, str | os.PathLike):
+            value = read(value)
         if isinstance(value, Table):
             options[name] = read_sample([value], inputs, label=label, redshift=redshift)
     wanted = None if catalogue is None else MatrixReader(catalogue, inputs).read(catalogue)

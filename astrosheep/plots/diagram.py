@@ -10,9 +10,9 @@ from astropy.table import Table
 from matplotlib.axes import Axes
 
 from .. import catalog
+from .._blocks import for_each_block
 from .._runtime import thread_count
 from ..catalog.columns import get_column
-from ..operations.blocks import for_each_block
 from ..operations.results import as_chunks
 from ..sky.counting import Source
 from .binning import Histogram

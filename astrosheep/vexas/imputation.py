@@ -6,12 +6,12 @@ from collections.abc import Mapping
 import numpy as np
 from astropy.table import Column, Table
 
+from .._blocks import for_each_block
 from ..catalog.columns import ColumnSpec, as_floats, as_text, find_name
 from ..models.model import Model
 from ..models.ranges import enough_photometry
 from ..models.vexas.ensemble import Ensemble
 from ..models.vexas.imputer import Imputer, no_imputer
-from ..operations.blocks import for_each_block
 from ..operations.results import as_table, with_columns
 from ..photometry.extinction import Dust, total_extinction
 from ..photometry.inputs import Input

@@ -23,11 +23,11 @@ def run(arguments: argparse.Namespace) -> None:
     from ...catalog.atomic import check_writable
     from ...operations.priors import parse_mix
     from ...operations.receipts import protect_inputs
-    from ...operations.training import train
+    from ...operations.training import TABLE_OPTIONS, train
 
     check_writable(arguments.model, overwrite=arguments.overwrite)
-    protect_inputs(arguments.sources, [arguments.model])
     options = training_options(arguments) | {"start": arguments.start}
+    protect_inputs([*arguments.sources, *map(options.get, TABLE_OPTIONS)], [arguments.model])
     prior = arguments.prior and parse_mix(arguments.prior)
     model = train(
         [read(name) for name in arguments.sources], arguments.method, prior=prior, **options

@@ -13,9 +13,10 @@ import numpy as np
 from ..._runtime import thread_count
 from ..boosters import BOOSTERS, Booster, Objective, Rows
 from ..metrics import log_losses
+from ..sample import even_subset
 from .folds import FOLDS
 from .stages import LEARNERS
-from .tuning import fixed_settings, most_trees, search
+from .tuning import fixed_settings, hastened, most_trees, search
 
 BINS = (31, 127)  # A bin for every ten rows, within these limits.
 PATIENCE = 20
@@ -44,8 +45,8 @@ class Member:
 
     Attributes
     ----------
-    settings, rounds
-        What tuning chose.
+    settings, rounds, fold_rounds
+        What tuning chose. The folds' boosters get fewer rounds if they see only some rows.
     trials : list
         The settings and the loss of each trial.
     booster : Booster
@@ -60,6 +61,7 @@ class Member:
     learner: str
     settings: dict[str, Any]
     rounds: int
+    fold_rounds: int
     trials: list[tuple[dict[str, Any], float]] = field(default_factory=list)
     booster: Booster = field(init=False)
     out_of_fold: np.ndarray = field(init=False)
@@ -81,7 +83,8 @@ class Member:
     def record(self) -> dict[str, Any]:
         """What a refit needs, and the trees and device that the booster really has."""
         real = {"trees": self.booster.trees, "device": self.booster.device}
-        return {"settings": self.settings, "rounds": self.rounds} | real
+        rounds = {"rounds": self.rounds, "fold_rounds": self.fold_rounds}
+        return {"settings": self.settings} | rounds | real
 
 
 @dataclass
@@ -159,7 +162,8 @@ class CrossFitter:
         """Tune on a bounded subsample, validating on the first fold."""
         if task.name in self.recorded:
             record = self.recorded[task.name][learner]
-            return Member(task, learner, dict(record["settings"]), record["rounds"])
+            fold_rounds = record.get("fold_rounds", record["rounds"])
+            return Member(task, learner, dict(record["settings"]), record["rounds"], fold_rounds)
         training, validation = task.usable & (self.folds > 0), task.usable & (self.folds == 0)
         rows = self._rows(task, training, TUNING_ROWS)
         held = self._rows(task, validation, TUNING_ROWS)
@@ -177,12 +181,16 @@ class CrossFitter:
         seconds = self.seconds and self.seconds / math.ceil(len(LEARNERS) / self.workers)
         trials = list(search(learner, loss, self.trials, seconds, self.seed))
         best = int(np.argmin([result for _, result in trials]))
-        member = Member(task, learner, fixed | trials[best][0], max(rounds[best], 1), trials)
+        count = max(rounds[best], 1)
+        settings = hastened(fixed | trials[best][0], int(training.sum()))
+        member = Member(task, learner, settings, count, count, trials)
         if training.sum() > TUNING_ROWS:  # More rows repay more trees.
             rows = self._rows(task, training, self.fold_rows)
             held = self._rows(task, validation, self.fold_rows // (FOLDS - 1))
             booster = self._train(learner, task, rows, member.settings, most, held)
-            member.rounds = booster.trees
+            member.fold_rounds = booster.trees
+            unseen = training.sum() / len(rows.target)
+            member.rounds = min(round(booster.trees * unseen**0.5), most)
             member.predict_fold(0, self.folds, booster)
         return member
 
@@ -193,7 +201,7 @@ class CrossFitter:
     def _fit_fold(self, member: Member, fold: int) -> None:
         task = member.task
         rows = self._rows(task, task.usable & (self.folds != fold), self.fold_rows)
-        booster = self._train(member.learner, task, rows, member.settings, member.rounds)
+        booster = self._train(member.learner, task, rows, member.settings, member.fold_rounds)
         member.predict_fold(fold, self.folds, booster)
 
     def _fit_whole(self, member: Member, threads: int | None = None) -> None:
@@ -204,9 +212,7 @@ class CrossFitter:
 
     def _rows(self, task: Task, chosen: np.ndarray, most: int | None = None) -> Rows:
         rows = np.flatnonzero(chosen)
-        if most and len(rows) > most:  # Even steps through the targets keep every class's share.
-            steps = np.linspace(0, len(rows) - 1, most).round().astype(int)
-            rows = np.sort(rows[np.argsort(task.target[rows], kind="stable")[steps]])
+        rows = rows[even_subset(task.target[rows], most or len(rows))]
         features = task.features if len(rows) == len(chosen) else task.features.take(rows, axis=1)
         bins = int(np.clip(len(self.folds) // 10, *BINS))
         return Rows(features, task.target[rows], self.weights[rows], bins=bins)

@@ -7,7 +7,7 @@ import numpy as np
 from ...catalog.classes import CLASSES
 from ..estimator import Report
 from ..sample import Sample
-from .committee import Committee
+from .committee import Committee, Lessons
 from .learners import Options
 from .members import JUDGE
 from .reports import as_report
@@ -16,7 +16,7 @@ from .reports import as_report
 def add_auxiliary(
     committee: Committee,
     training: Sample,
-    validation: Sample,
+    validation: Lessons,
     auxiliary: Sample,
     options: Options,
     rounds: int,
@@ -29,7 +29,7 @@ def add_auxiliary(
     accepted, enlarged, counts = np.zeros(len(auxiliary), bool), training, []
     for number in range(1, rounds + 1):
         if number > 1:
-            judge.fit(JUDGE, enlarged, validation, options)
+            judge.fit(JUDGE, judge.lessons(enlarged), validation, options)
         predicted = judge.opinions(auxiliary.values, [JUDGE])[JUDGE].argmax(axis=0)
         new = ~accepted & (predicted == auxiliary.classes)
         for code, name in enumerate(CLASSES):

@@ -6,6 +6,7 @@ from functools import cache, cached_property
 
 import numpy as np
 
+from ..._blocks import for_each_block
 from ...catalog.classes import CLASSES
 from ..estimator import Parts
 from ..sample import Sample
@@ -16,6 +17,9 @@ from .members import Recipe, first_alike, recipes
 # Each member's probabilities by its number, as classes x rows. A member that singles out one
 # class has zeros for the other two.
 Opinions = dict[int, np.ndarray]
+Lessons = Callable[[Recipe], Examples]
+
+BLOCK_ROWS = 2048
 
 
 @dataclass(frozen=True)
@@ -58,36 +62,46 @@ class Committee:
 
         return lambda recipe: recipe.features.matrix(prepared(recipe.imputation))
 
-    def fit(self, number: int, training: Sample, validation: Sample, options: Options) -> None:
-        """Train one member, in place of any learner that it has."""
-        recipe = self.recipes[number]
+    def lessons(self, sample: Sample) -> Lessons:
+        """Return a function that gives a sample as a recipe learns from it."""
+        features = self.features(sample.values)
 
-        def examples(sample: Sample) -> Examples:
+        def examples(recipe: Recipe) -> Examples:
             if recipe.singled is None:
                 labels = np.searchsorted(self.classes, sample.classes)
             else:
                 labels = (sample.classes == recipe.singled).astype(np.int64)
-            return Examples(self.features(sample.values)(recipe), labels, sample.weights)
+            return Examples(features(recipe), labels, sample.weights)
 
+        return examples
+
+    def fit(self, number: int, training: Lessons, validation: Lessons, options: Options) -> None:
+        """Train one member, in place of any learner that it has."""
+        recipe = self.recipes[number]
         options = options._replace(seed=options.seed + number)
         fit = LEARNERS[recipe.algorithm].fit
-        self.learners[recipe] = fit(examples(training), examples(validation), options)
+        self.learners[recipe] = fit(training(recipe), validation(recipe), options)
 
     def opinions(self, values: np.ndarray, numbers: Iterable[int]) -> Opinions:
-        """Return some members' answers for inputs x rows."""
-        features = self.features(values)
+        """Return some members' answers for inputs x rows, on every core if they are many."""
+        asked = {number: self.recipes[number] for number in numbers}
+        rows = values.shape[1]
+        answers = {recipe: np.zeros((len(CLASSES), rows), "f4") for recipe in set(asked.values())}
 
-        @cache
-        def opinion(recipe: Recipe) -> np.ndarray:
-            answer = self.learners[recipe].predict(features(recipe))
-            probabilities = np.zeros((len(CLASSES), values.shape[1]), "f4")
-            if recipe.singled is None:
-                probabilities[self.classes] = answer
-            else:
-                probabilities[recipe.singled] = answer[1]
-            return probabilities
+        def work(block: slice) -> None:
+            features = self.features(values[:, block])
+            for recipe, probabilities in answers.items():
+                answer = self.learners[recipe].predict(features(recipe))
+                if recipe.singled is None:
+                    probabilities[self.classes, block] = answer
+                else:
+                    probabilities[recipe.singled, block] = answer[1]
 
-        return {number: opinion(self.recipes[number]) for number in numbers}
+        if rows <= BLOCK_ROWS:  # As in classifying, which has shared out the cores already.
+            work(slice(rows))
+        else:
+            for_each_block(work, rows, BLOCK_ROWS)
+        return {number: answers[recipe] for number, recipe in asked.items()}
 
     def parts(self) -> Parts:
         """Return the imputer's and the learners' parts of a model file."""

@@ -16,16 +16,17 @@ from ..estimator import Estimator, Parts, Prediction, Report, reweight
 from ..sample import Sample
 from . import reports
 from .auxiliary import add_auxiliary
-from .committee import Committee
+from .committee import BLOCK_ROWS, Committee
 from .features import FeatureSet
 from .imputer import Imputer
-from .learners import Options
+from .learners import PAPER_TREES, Options, usual_patience
 from .members import JUDGE, MEMBERS, WITHOUT_IMPUTATION
 from .splitting import PAPER_SHARES, split_rows
 from .stack import Stack
 
 IMPUTER_WIDTHS = (64, 32, 64)
 IMPUTER_EPOCHS = 150
+MOST_VALIDATION_ROWS = 100_000  # Plenty to stop a learner, and for the stack's few weights.
 
 
 @dataclass(eq=False, repr=False)
@@ -33,7 +34,7 @@ class Ensemble(Estimator):
     """The stack of the 32 members or, if ``settings["imputation"]`` is off, member 25 alone."""
 
     method = "vexas"
-    block_rows = 2048
+    block_rows = BLOCK_ROWS
 
     committee: Committee
     stack: Stack
@@ -56,20 +57,23 @@ class Ensemble(Estimator):
         imputer_epochs: int = IMPUTER_EPOCHS,
         epochs: int = 10,
         neighbours: int = 15,
-        trees: int = 8000,
-        patience: int = 500,
+        trees: int = PAPER_TREES,
+        patience: int | None = None,
         bins: int = 32,
         penalty: float = 1.0,
     ) -> Self:
         """Train the imputer, the members and the stack. The manual lists the options."""
         require("train", "torch", "catboost", "sklearn")
+        training, validation, test = (sample[r] for r in split_rows(sample.classes, split, seed))
+        if len(validation) > MOST_VALIDATION_ROWS:
+            validation = validation.split(MOST_VALIDATION_ROWS / len(validation), seed)[1]
+        patience = usual_patience(len(training)) if patience is None else patience
         counts = checked_counts(
             epochs=epochs, neighbours=neighbours, trees=trees, patience=patience, bins=bins
         )
         settings: dict[str, Any] = checked_counts(rounds=rounds, imputer_epochs=imputer_epochs)
         _check_options(penalty, auxiliary=auxiliary, unlabelled=unlabelled)
         FeatureSet.of(sample.inputs)  # Refuses too many bands before any work is done.
-        training, validation, test = (sample[r] for r in split_rows(sample.classes, split, seed))
         options = Options(**counts, seed=int(seed) % 2**31, device=device)
         classes, found = np.unique(sample.classes).tolist(), {}
 
@@ -79,17 +83,19 @@ class Ensemble(Estimator):
                 imputer = _new_imputer([training, auxiliary, unlabelled], imputer_epochs, options)
             committee = Committee(_checked_imputer(imputer, sample.inputs), classes, False)
             bar.update()
-            enlarged = training
+            plain = with_auxiliary = committee.lessons(training)
+            held_out = committee.lessons(validation)
             if auxiliary:
-                committee.fit(JUDGE, training, validation, options)
+                committee.fit(JUDGE, plain, held_out, options)
                 enlarged, found["auxiliary"] = add_auxiliary(
-                    committee, training, validation, auxiliary, options, rounds
+                    committee, training, held_out, auxiliary, options, rounds
                 )
                 committee = replace(committee, auxiliary=len(enlarged) > len(training))
+                with_auxiliary = committee.lessons(enlarged)
             for number, recipe in committee.recipes.items():
                 if recipe not in committee.learners:
-                    rows = enlarged if recipe.auxiliary else training
-                    committee.fit(number, rows, validation, options)
+                    rows = with_auxiliary if recipe.auxiliary else plain
+                    committee.fit(number, rows, held_out, options)
                 bar.update()
             opinions = committee.opinions(validation.values, committee.distinct)
             stack = Stack.fit(opinions, validation, penalty=penalty, seed=options.seed)
@@ -161,7 +167,7 @@ def _check_options(penalty: float, **samples: Sample | None) -> None:
         raise ValueError(f"penalty must be a number above 0, not {penalty!r}.")
     for name, sample in samples.items():
         if not isinstance(sample, Sample | None):
-            raise ValueError(f"{name} must be one Table, not {type(sample).__name__}.")
+            raise ValueError(f"{name} must be one Table or its file, not {type(sample).__name__}.")
 
 
 def _new_imputer(samples: Sequence[Sample | None], epochs: int, options: Options) -> Imputer:

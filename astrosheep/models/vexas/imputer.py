@@ -19,6 +19,7 @@ Layers = tuple[np.ndarray, ...]
 
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 _REACH = 10.0  # Offsets beyond this are clipped, so that one wild value does bounded harm.
+_BLOCK_ROWS = 8192
 
 
 def apply_layer(layer: np.ndarray, signal: np.ndarray) -> np.ndarray:
@@ -86,18 +87,20 @@ class Imputer:
         It works in float64, so that no rounding that depends on a row's block is left in the
         float32 result to tip a tree's threshold or the choice of a neighbour.
         """
-        rows = np.flatnonzero(np.isnan(values).any(axis=0))
-        gappy = values[:, rows]
-        signal, base = self.encode(gappy)
+        filled, gappy = values.copy(), np.flatnonzero(np.isnan(values).any(axis=0))
+        for rows in np.split(gappy, range(_BLOCK_ROWS, len(gappy), _BLOCK_ROWS)):
+            block = values[:, rows]
+            filled[:, rows] = np.where(np.isnan(block), self._guesses(block), block)
+        return filled
+
+    def _guesses(self, values: np.ndarray) -> np.ndarray:
+        signal, base = self.encode(values)
         hidden = signal
         for layer in self.layers[:-1]:
             hidden = apply_layer(layer, hidden)
             below = _SELU_ALPHA * (np.exp(np.minimum(hidden, 0)) - 1)
             hidden = _SELU_SCALE * (np.maximum(hidden, 0) + below)
-        guesses = base + self.scale * apply_layer(self.layers[-1], np.vstack([hidden, signal]))
-        filled = values.copy()
-        filled[:, rows] = np.where(np.isnan(gappy), guesses, gappy)
-        return filled
+        return base + self.scale * apply_layer(self.layers[-1], np.vstack([hidden, signal]))
 
     def hide_each_band(self, values: np.ndarray) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
         """Yield each band's matrix row, the sources that can spare it, and those without it."""

@@ -1,5 +1,6 @@
 """The three algorithms of section 4.3, behind one interface."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,8 +13,15 @@ from scipy.special import softmax
 from ..._runtime import thread_count
 from ..boosters import BOOSTERS, Booster, Rows
 from ..estimator import Parts
+from ..sample import even_subset
 from .features import centre_and_spread
 from .imputer import Layers, apply_layer, layer_parts, read_layers
+
+# Up to this many training rows, CatBoost keeps its own defaults and the neighbours are exact.
+SMALL_ROWS = 20_000
+MOST_POINTS = 200_000  # The training rows that a neighbour member stores.
+PAPER_TREES, PAPER_PATIENCE = 8000, 500
+_SMALL_RATE, _HIGHEST_RATE = 0.055, 0.3  # The first is CatBoost's choice for SMALL_ROWS.
 
 
 class Examples(NamedTuple):
@@ -91,12 +99,14 @@ class _Network(Learner):
 
 def _standardised(features: np.ndarray, scaling: np.ndarray) -> np.ndarray:
     """Centre, scale and clip features: unscaled outliers are what make such networks collapse."""
-    return ((features - scaling[0]) / scaling[1]).clip(-6, 6)
+    scaled = features - scaling[0]
+    scaled /= scaling[1]
+    return scaled.clip(-6, 6, out=scaled)
 
 
 @dataclass(frozen=True)
 class _Neighbours(Learner):
-    """Exact nearest neighbours, on the principal axes of the features.
+    """Nearest neighbours, on the principal axes of the features.
 
     The colours of n bands span only n - 1 axes, so the rotation keeps every distance and leaves
     few enough dimensions for a tree.
@@ -109,10 +119,11 @@ class _Neighbours(Learner):
 
     @classmethod
     def fit(cls, training: Examples, validation: Examples, options: Options) -> Self:
-        features, labels, weights = training
+        kept = even_subset(training.labels, MOST_POINTS)
+        features, labels, weights = (array[..., kept] for array in training)
         variances, axes = np.linalg.eigh(np.atleast_2d(np.cov(features)))
         axes = axes[:, variances >= 1e-10 * variances.max()][:, ::-1].copy()
-        votes = np.eye(labels.max() + 1, dtype="f4")[labels] * weights[:, None]
+        votes = np.eye(training.labels.max() + 1, dtype="f4")[labels] * weights[:, None]
         count = np.array(min(options.neighbours, len(labels)))
         return cls(axes, _project(features, axes), votes, count)
 
@@ -122,7 +133,9 @@ class _Neighbours(Learner):
 
     def predict(self, features: np.ndarray) -> np.ndarray:
         points = _project(features, self.axes)
-        nearest = self._tree.query(points, min(int(self.count), len(self.points)))[1]
+        # An exact search slows as the points crowd in, when the next nearest serve just as well.
+        slack = max(math.log10(len(self.points) / SMALL_ROWS), 0)
+        nearest = self._tree.query(points, min(int(self.count), len(self.points)), eps=slack)[1]
         votes = self.votes[nearest.reshape(len(points), -1).T].sum(axis=0).T
         return votes / votes.sum(axis=0)
 
@@ -148,7 +161,7 @@ class _Trees(Learner):
         booster = BOOSTERS["catboost"].fit(
             Rows(*training, bins=options.bins),
             "multiclass" if training.labels.max() > 1 else "binary",
-            {},
+            _settings_for(len(training.labels), options.trees),
             # CatBoost sets its rate from this limit, and a small table needs no slow one.
             trees=min(options.trees, max(len(training.labels), 500)),
             validation=Rows(*validation),
@@ -170,6 +183,27 @@ class _Trees(Learner):
     def from_parts(cls, prefix: str, parts: dict[str, Any]) -> Self:
         objective: Any = "binary" if f"{prefix}binary.cbm" in parts else "multiclass"
         return cls(BOOSTERS["catboost"](parts[f"{prefix}{objective}.cbm"], objective))
+
+
+def usual_patience(rows: int) -> int:
+    """Return CatBoost's iterations without gain: the paper's, or fewer as they get longer."""
+    return round(PAPER_PATIENCE / _haste(rows))
+
+
+def _haste(rows: int) -> float:
+    return min(max(rows / SMALL_ROWS, 1) ** 0.5, _HIGHEST_RATE / _SMALL_RATE)
+
+
+def _settings_for(rows: int, trees: int) -> dict[str, Any]:
+    """Return CatBoost's settings, which take longer steps through more rows.
+
+    At its own rate it needs ever more trees, each of them dearer, to reach the same loss.
+    """
+    if rows <= SMALL_ROWS:
+        return {}
+    rate = min(_SMALL_RATE * _haste(rows) * (PAPER_TREES / trees) ** 0.5, _HIGHEST_RATE)
+    cheaper = {"rsm": 0.3, "bootstrap_type": "No", "leaf_estimation_iterations": 1}
+    return {"learning_rate": rate, **cheaper}
 
 
 LEARNERS: dict[str, type[Learner]] = {"ann": _Network, "knn": _Neighbours, "catboost": _Trees}

@@ -18,6 +18,7 @@ from .features import centre_and_spread
 from .imputer import Imputer, Layers, r_squared
 
 BATCH_ROWS = 256
+MOST_BATCHES = 1000  # In an epoch.
 CLASSIFIER_WIDTHS = (25, 20, 15, 10, 5)
 DROPOUT = 0.1
 DROPOUT_LAYERS = 2  # The narrower ones have no unit to spare.
@@ -34,7 +35,7 @@ def fit_classifier(
     rng, count = np.random.default_rng(seed), len(training[0])
 
     def epoch() -> Arrays:
-        rows = _draw_rows(rng, count, max(count, 100 * BATCH_ROWS))
+        rows = _draw_rows(rng, count, fewest_batches=100)
         return tuple(array[rows] for array in training)
 
     def loss(logits: torch.Tensor, labels: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
@@ -97,8 +98,7 @@ def fit_imputer(
     imputer = replace(imputer, scale=np.where(imputer.is_band, 1, spread))
 
     def puzzles(rows: np.ndarray) -> Arrays:
-        count = np.clip(len(rows), 40 * BATCH_ROWS, 1000 * BATCH_ROWS)
-        truth = values[:, rows[_draw_rows(rng, len(rows), count)]]
+        truth = values[:, rows[_draw_rows(rng, len(rows), fewest_batches=40)]]
         hidden = groups @ (rng.random((len(chances), truth.shape[1])) < chances).astype("f4") > 0
         signal, base = imputer.encode(np.where(hidden, np.nan, truth))
         asked = hidden & np.isfinite(truth)
@@ -161,9 +161,9 @@ def _scored(imputer: Imputer, values: np.ndarray) -> Imputer:
     return replace(imputer, scores=scores)
 
 
-def _draw_rows(rng: np.random.Generator, rows: int, count: int) -> np.ndarray:
-    """Return whole batches of shuffled rows, repeated if a table is too small to fill them."""
-    count -= count % BATCH_ROWS
+def _draw_rows(rng: np.random.Generator, rows: int, *, fewest_batches: int) -> np.ndarray:
+    """Return an epoch's shuffled rows: repeated for a small table, and only some of a large one."""
+    count = min(max(rows // BATCH_ROWS, fewest_batches), MOST_BATCHES) * BATCH_ROWS
     return rng.choice(max(rows, count), count, replace=False) % rows
 
 

@@ -8,8 +8,11 @@ from astropy.table import Table
 
 import astrosheep
 from astrosheep import classify, evaluate, simulate, train
+from astrosheep.models.joint.losses import Targets, total_loss
+from astrosheep.models.joint.prediction import forward
 from astrosheep.models.model import as_model
 from astrosheep.operations.classification import Classifier
+from astrosheep.operations.training import read_sample
 from tests.helpers import assert_same_results, score
 from tests.models.joint.quick import OPTIONS
 
@@ -35,6 +38,25 @@ def test_torch_agrees_with_numpy(device):
     on_torch._on_gpu = as_model(None).estimator.on_gpu(device)
     on_torch.estimator.block_rows = 1000
     assert_same_results(on_torch(table), classify(table, prior="field"), atol=1e-3)
+
+
+def test_no_array_is_left_behind_on_the_cpu():
+    """Fake tensors do no arithmetic, but refuse to mix devices as real ones do."""
+    from torch._subclasses.fake_tensor import FakeTensorMode
+
+    def on_device(array):
+        return torch.empty(array.shape, dtype=getattr(torch, array.dtype.name), device="meta")
+
+    model = as_model(None)
+    sample = read_sample([simulate(64)], model.inputs)
+    with FakeTensorMode():
+        network, values = model.estimator.network.converted(on_device), on_device(sample.values)
+        rows = forward(torch, network, values, on_device(np.zeros((3, 1), "f4")), redshifts=True)
+        outputs = network.outputs(torch, network.features(torch, values))
+        loss = total_loss(outputs, Targets(*map(on_device, Targets.of(sample))))
+        with pytest.raises(RuntimeError, match="same device"):
+            forward(torch, network, values, torch.zeros(3, 1), redshifts=True)
+    assert {(one.device.type, one.dtype) for one in [*rows, loss]} == {("meta", torch.float32)}
 
 
 @pytest.mark.skipif(torch.cuda.is_available(), reason="a GPU is present")

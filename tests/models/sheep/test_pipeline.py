@@ -9,7 +9,7 @@ from astropy.table import Table
 
 import astrosheep
 from astrosheep.models.boosters import Booster, DeviceWarning
-from astrosheep.models.sheep import ESTIMATOR, crossfit
+from astrosheep.models.sheep import ESTIMATOR, crossfit, tuning
 from astrosheep.models.sheep.crossfit import CrossFitter
 from astrosheep.models.sheep.stages import LEARNERS
 from astrosheep.operations.training import read_sample, usable_inputs
@@ -146,7 +146,13 @@ def test_a_large_table_refits_to_the_same_boosters(monkeypatch):
     monkeypatch.setattr(crossfit, "TUNING_ROWS", 100)
     monkeypatch.setattr(crossfit, "PATIENCE", 1)
     monkeypatch.setattr(crossfit, "_BLOCK_ROWS", 50)
-    model = train(fold_rows=150, max_trees=40)
+    monkeypatch.setattr(tuning, "_UNHASTENED_ROWS", 100)
+    model = train(fold_rows=100, max_trees=40)
+    records = [record for stage in model.settings["stages"].values() for record in stage.values()]
+    assert all(record["fold_rounds"] <= record["rounds"] <= 40 for record in records)
+    assert any(record["fold_rounds"] < record["rounds"] for record in records)
+    # The one trial had a rate of 0.06.
+    assert model.settings["stages"]["photo-z 1"]["xgboost"]["settings"]["learning_rate"] > 0.1
     assert train(settings=model.settings).estimator.parts() == model.estimator.parts()
 
 

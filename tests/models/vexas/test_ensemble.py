@@ -12,8 +12,9 @@ from astropy.table import Table
 import astrosheep
 from astrosheep import vexas
 from astrosheep.catalog.classes import class_codes, class_probabilities, predicted_codes
+from astrosheep.cli import main
 from astrosheep.models.boosters import Booster
-from astrosheep.models.vexas import Ensemble, networks
+from astrosheep.models.vexas import Ensemble, ensemble, learners, networks
 from astrosheep.models.vexas.committee import Committee
 from astrosheep.models.vexas.stack import Stack
 from astrosheep.operations.training import read_sample, usable_inputs
@@ -126,7 +127,12 @@ def test_auxiliary_rows_join_only_where_the_prediction_agrees(table, monkeypatch
     wrong = np.flatnonzero(auxiliary["class"] == "GALAXY")[:60]
     auxiliary["class"][wrong] = "STAR"
     trained_on, stacked_on = {}, []
-    fit_member, fit_stack = Committee.fit, Stack.fit
+    lessons, fit_member, fit_stack = Committee.lessons, Committee.fit, Stack.fit
+
+    def spy_lessons(self, sample):
+        given = lessons(self, sample)
+        given.values = sample.values
+        return given
 
     def spy_member(self, number, training, *rest):
         if self.auxiliary or number not in trained_on:
@@ -137,6 +143,7 @@ def test_auxiliary_rows_join_only_where_the_prediction_agrees(table, monkeypatch
         stacked_on.extend(row.tobytes() for row in sample.values.T)
         return fit_stack(opinions, sample, **options)
 
+    monkeypatch.setattr(Committee, "lessons", spy_lessons)
     monkeypatch.setattr(Committee, "fit", spy_member)
     monkeypatch.setattr(Stack, "fit", spy_stack)
     model = train(table, auxiliary=auxiliary)
@@ -150,6 +157,44 @@ def test_auxiliary_rows_join_only_where_the_prediction_agrees(table, monkeypatch
     assert sum(row.tobytes() in trained_on[1] for row in mislabelled) <= 1
     assert stacked_on
     assert set().union(*trained_on.values()).isdisjoint(stacked_on)
+
+
+def test_further_tables_may_be_files(table, fresh, tmp_path):
+    astrosheep.write(table, tmp_path / "main.fits")
+    astrosheep.write(fresh, more := tmp_path / "more.fits")
+    options = OPTIONS | {"auxiliary": more, "unlabelled": more}
+    command = ["train", "--method", "vexas", "--overwrite"]
+    command += [f"--option={name}={value}" for name, value in options.items()]
+    assert main([*command, str(tmp_path / "main.fits"), str(more)]) == 1
+    assert main([*command, str(tmp_path / "main.fits"), str(tmp_path / "m.sheep")]) == 0
+    assert astrosheep.model_report(tmp_path / "m.sheep", "auxiliary")["offered"][:3].sum() == 400
+
+
+def test_a_large_table_gives_a_model_of_bounded_size(table, fresh, monkeypatch):
+    monkeypatch.setattr(learners, "SMALL_ROWS", 135)
+    monkeypatch.setattr(learners, "MOST_POINTS", 300)
+    monkeypatch.setattr(ensemble, "MOST_VALIDATION_ROWS", 90)
+    stacked_on, fit_stack = [], Stack.fit
+
+    def spy_stack(opinions, sample, **options):
+        stacked_on.append(len(sample))
+        return fit_stack(opinions, sample, **options)
+
+    monkeypatch.setattr(Stack, "fit", spy_stack)
+    model = train(table, patience=None)
+    assert stacked_on == [pytest.approx(90, abs=1)]
+    assert model.settings["patience"] == 250  # The 540 training rows are 2 x 2 times SMALL_ROWS.
+    assert len(model.estimator.parts()["member02/points"]) == 300
+    assert accuracy(astrosheep.classify(fresh, model)) > 0.9
+
+
+def test_many_rows_get_the_answers_that_they_get_in_one_block(model, fresh, monkeypatch):
+    values, members = read_sample([fresh], model.inputs).values, model.estimator.committee
+    expected = members.opinions(values, members.distinct)
+    monkeypatch.setattr("astrosheep.models.vexas.committee.BLOCK_ROWS", 150)
+    monkeypatch.setattr("astrosheep.models.vexas.imputer._BLOCK_ROWS", 7)
+    for number, opinion in members.opinions(values, members.distinct).items():
+        np.testing.assert_allclose(opinion, expected[number], atol=1e-5)
 
 
 def renamed(table):
@@ -189,7 +234,7 @@ def test_two_rows_of_each_class_and_a_ready_imputer(model, table):
 
 
 @pytest.mark.parametrize(
-    "option", [{"trees": 0}, {"neighbours": 1.5}, {"penalty": -1}, {"auxiliary": "aux.fits"}]
+    "option", [{"trees": 0}, {"neighbours": 1.5}, {"penalty": -1}, {"auxiliary": ["aux.fits"]}]
 )
 def test_bad_options_are_refused(table, option):
     with pytest.raises(ValueError, match=f"{next(iter(option))} must be"):

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from sklearn.neighbors import KNeighborsClassifier
 
 import astrosheep
-from astrosheep.models.vexas import networks
+from astrosheep.models.vexas import learners, networks
 from astrosheep.models.vexas.features import MAX_BANDS, FeatureSet
 from astrosheep.models.vexas.imputer import Imputer
 from astrosheep.models.vexas.learners import LEARNERS, Examples, Options
@@ -83,6 +83,20 @@ def test_neighbours_are_those_of_a_search_in_all_the_features():
     assert ours.points.shape[1] <= 8 + 9 + 1
     expected = plain.predict_proba(features[:, :300].T.astype(float)).T
     np.testing.assert_allclose(ours.predict(features[:, :300]), expected, atol=1e-6)
+
+
+def test_neighbours_among_many_points_are_nearly_the_nearest(monkeypatch):
+    sample = sample_of("vexas-des", 5000)
+    sample = sample[np.isfinite(sample.values).all(axis=0)]
+    features = FeatureSet.of(sample.inputs).matrix(sample.values)
+    noisy = np.random.default_rng(0).integers(3, size=len(sample) - 300)
+    training = Examples(features[:, 300:], noisy, np.ones(len(noisy), "f4"))
+    knn = LEARNERS["knn"].fit(training, training, OPTIONS)
+    exact = knn.predict(features[:, :300])
+    monkeypatch.setattr(learners, "SMALL_ROWS", len(noisy) // 10)  # The loosest search.
+    loose = knn.predict(features[:, :300])
+    assert 0 < np.abs(loose - exact).mean() < 1 / 15 / 3
+    np.testing.assert_array_equal(knn.predict(features[:, 7:300:5]), loose[:, 7::5])
 
 
 def test_tied_neighbours_fall_the_same_way_in_any_block():

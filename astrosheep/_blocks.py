@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from .._runtime import thread_count
+from ._runtime import thread_count
 
 
 @cache
