@@ -17,6 +17,11 @@ from .timing import compare, data_folder
 
 # Astropy handles text a cell at a time, so those formats get fewer rows.
 ROWS = {"fits": 1_000_000, "parquet": 1_000_000, "csv": 100_000, "ecsv": 20_000, "vot": 20_000}
+# Forms that archives serve and that we only read, with how Astropy writes them.
+SERVED = {
+    "ipac": {"format": "ascii.ipac"},
+    "binary2": {"format": "votable", "tabledata_format": "binary2"},
+}
 
 
 def catalogue(rows):
@@ -50,15 +55,27 @@ def measure(suffix, rows, folder):
     )
 
 
+def measure_served(form, rows, folder):
+    table, path, format = catalogue(rows), folder / form, SERVED[form]["format"]
+    table["class"] = table["class"].astype(str)
+    if format == "votable":  # Text of no declared length, as Gaia's names are.
+        table["class"] = table["class"].astype(object)
+    table.write(path, **SERVED[form])
+    compare(
+        f"read {form}, {rows:,} rows", lambda: read(path), lambda: Table.read(path, format=format)
+    )
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("formats", nargs="*", default=list(ROWS))
+    parser.add_argument("formats", nargs="*", default=[*ROWS, *SERVED])
     parser.add_argument("--rows", type=int)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     with tempfile.TemporaryDirectory() as folder:
         for suffix in arguments.formats:
-            measure(suffix, arguments.rows or ROWS[suffix], Path(folder))
+            call = measure_served if suffix in SERVED else measure
+            call(suffix, arguments.rows or ROWS.get(suffix, 20_000), Path(folder))
 
 
 if __name__ == "__main__":

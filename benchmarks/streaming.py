@@ -54,24 +54,34 @@ def peer_fit(folder):
 
 
 def run(label, *arguments):
-    """Run Python with an output file as its last argument, and return the seconds."""
+    """Run Python, and return the seconds."""
     command = [sys.executable, "-c", LAUNCHER, *map(str, arguments)]
     megabytes, seconds = timed(lambda: float(subprocess.check_output(command)))
-    arguments[-1].unlink()
     print(f"{label}: {seconds:.2f} s, {megabytes:.0f} MB", flush=True)
     return seconds
 
 
-def measure(path, fit):
+def measure_readers(classified):
+    """Time the commands that take a classified file."""
+    for command, *name in [("evaluate",), ("map", "map.fits"), ("report", "report.html")]:
+        outputs = [classified.with_name(name[0]), "--overwrite"] if name else []
+        run(f"  {command}", "-m", "astrosheep", command, classified, *outputs)
+
+
+def measure(path, fit, readers):
     output = path.with_stem("output")
     output.unlink(missing_ok=True)
     os.sync()
     ours = run(f"{path.name} astrosheep", "-m", "astrosheep", "classify", path, output)
+    if readers:
+        measure_readers(output)
+    output.unlink()
     if fit:
         _, copy = timed(lambda: shutil.copyfile(path, output))
         output.unlink()
         print(f"{path.name} copy: {copy:.2f} s; astrosheep takes {ours / copy:.1f} times as long")
         theirs = run(f"{path.name} CatBoost script", "-c", PEER, fit, path, output)
+        output.unlink()
         print(f"{path.name}: {theirs / ours:.2f}x", flush=True)
 
 
@@ -80,6 +90,7 @@ def main():
     parser.add_argument("--rows", type=int, nargs="+", default=[10_000_000])
     parser.add_argument("--formats", nargs="+", default=["fits"])
     parser.add_argument("--peer", action="store_true", help="time the script and a copy too")
+    parser.add_argument("--readers", action="store_true", help="time evaluate, map and report too")
     parser.add_argument("--folder", type=Path)
     parser.add_argument("--prepare", action="store_true", help="only fill the folder")
     arguments = parser.parse_args()
@@ -88,7 +99,7 @@ def main():
         fit = peer_fit(folder) if arguments.peer else None
         paths = [source(folder, n, suffix) for suffix in arguments.formats for n in arguments.rows]
         for path in [] if arguments.prepare else paths:
-            measure(path, fit)
+            measure(path, fit, arguments.readers)
 
 
 if __name__ == "__main__":

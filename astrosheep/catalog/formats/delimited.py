@@ -3,15 +3,18 @@
 import itertools
 import re
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, BinaryIO, TextIO
 
 import pyarrow as pa
 import pyarrow.csv
 
+from ..._runtime import thread_count
 from . import CHUNK_BYTES
 
 _QUOTED = r'"[^"]*"'
 _MOST_LINES_IN_A_CELL = 1000
+_CELLS_A_TASK = 2**17
 
 
 def read_cells(
@@ -92,11 +95,17 @@ def write_names(stream: BinaryIO, names: list[str], separator: str) -> None:
 def write_rows(stream: BinaryIO, arrays: list[Any], separator: str) -> None:
     """Write arrays as rows, with text quoted and nulls empty."""
     table = pa.Table.from_arrays(arrays, names=[""] * len(arrays))
-    sink = pa.BufferOutputStream()
     options = pyarrow.csv.WriteOptions(include_header=False, delimiter=separator)
-    pyarrow.csv.write_csv(table, sink, options)
-    text = sink.getvalue()
-    if all(array.null_count for array in arrays):  # A row of nulls must not look like a gap.
-        blank = rf"(?<=\n)(?={separator}*\n)"
-        text = _outside_quotes(blank, '""', "\n" + text.to_pybytes().decode())[1:].encode()
-    stream.write(text)
+
+    def as_text(start: int) -> Any:
+        sink = pa.BufferOutputStream()
+        pyarrow.csv.write_csv(table.slice(start, step), sink, options)
+        text = sink.getvalue()
+        if all(array.null_count for array in arrays):  # A row of nulls must not look like a gap.
+            blank = rf"(?<=\n)(?={separator}*\n)"
+            text = _outside_quotes(blank, '""', "\n" + text.to_pybytes().decode())[1:].encode()
+        return text
+
+    step = max(_CELLS_A_TASK // len(arrays), 1000)
+    with ThreadPoolExecutor(thread_count()) as pool:  # Spelling out numbers is most of the work.
+        stream.writelines(pool.map(as_text, range(0, len(table), step)))

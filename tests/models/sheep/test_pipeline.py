@@ -320,6 +320,7 @@ def test_a_table_too_small_for_five_folds_is_refused():
         ("trials", 0),
         ("trials", "many"),
         ("max_trees", 2.5),
+        ("fold_rows", 5),
         ("time_budget", -1),
         ("gap_copies", 2),
         ("settings", "mine.sheep"),
