@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import operator
+import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -46,7 +47,8 @@ def classify_hats(
     scheduler : str or distributed.Client, optional
         As for `~astrosheep.distributed.classify_files`. By default this machine does the work.
     overwrite : bool
-        Whether to replace a HATS catalogue at ``destination``, and columns of the same names.
+        Whether to replace a HATS folder at ``destination``, with all that is in it, and columns
+        of the same names.
     threads : int, optional
         Without a scheduler, the partitions to work on at once. The default is one for each core.
     progress : bool
@@ -81,13 +83,24 @@ def classify_hats(
         stored = as_collection(written)
         summary = reduce_partitions(stored, names, _summarise, add_up, prefix, provenance)
         _check_replaceable(target, overwrite)
-        if target.exists():
-            target.rename(scratch / "old")
-        written.rename(target)
+        _swap(written, target, aside=scratch / "old")
     return summary
 
 
+def _swap(new: Path, target: Path, aside: Path) -> None:
+    """Give a folder another's name. No system call does that at once, so undo a half-done swap."""
+    try:
+        if target.exists():
+            target.rename(aside)
+        new.rename(target)
+    finally:
+        if aside.exists() and not target.exists():
+            aside.rename(target)
+
+
 def _check_replaceable(target: Path, overwrite: bool) -> None:
+    if os.path.ismount(target) or target == Path.cwd():
+        raise OSError(f"{target} cannot be replaced while it is in use. Name a folder inside it.")
     if not target.exists() or (target.is_dir() and not any(target.iterdir())):
         return
     if not is_hats_folder(target):

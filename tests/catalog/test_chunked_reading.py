@@ -1,6 +1,8 @@
 """However a file is laid out, its chunks are small and add up to the table."""
 
 import gzip
+import re
+import textwrap
 
 import numpy as np
 import pytest
@@ -89,6 +91,15 @@ def test_tabledata_with_comments_and_arrays(tmp_path_factory, size):
     )
     expected = {"a": [f"</TR>{n}" for n in range(8)], "b": [[n, 1] for n in range(8)]}
     assert cells(vstack(chunks_of(path, size))) == expected
+
+
+@pytest.mark.parametrize(
+    "dress", [lambda text: "&#13;\n".join(textwrap.wrap(text, 10)), "<![CDATA[{}]]>".format]
+)
+def test_a_stream_in_other_spellings_of_xml(tmp_path, dress):
+    save_votable(gappy(), path := tmp_path / "t.vot", "binary2")
+    path.write_text(re.sub(r'(?<=base64">)[^<]*', lambda found: dress(found[0]), path.read_text()))
+    assert cells(vstack(chunks_of(path, 46))) == cells(gappy())
 
 
 @pytest.mark.parametrize("form", ["tabledata", "binary", "binary2"])

@@ -1,5 +1,7 @@
 """From one HATS folder to another, on the command line."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -77,3 +79,26 @@ def test_only_an_old_catalogue_is_replaced_and_only_by_a_whole_one(source, table
     assert run("classify", source, out, "--overwrite") == 0
     assert_classified(out, table)
     assert list(tmp_path.iterdir()) == [out]
+
+
+def test_an_interrupt_during_the_swap_puts_the_old_catalogue_back(source, tmp_path, monkeypatch):
+    (out := tmp_path / "out").mkdir()
+    (out / "hats.properties").write_text("old")
+    rename = Path.rename
+
+    def interrupted(path, target):
+        if path.name == "new":
+            raise KeyboardInterrupt
+        return rename(path, target)
+
+    monkeypatch.setattr(Path, "rename", interrupted)
+    assert run("classify", source, out, "--overwrite") == 130
+    assert [path.read_text() for path in tmp_path.rglob("*.*")] == ["old"]
+
+
+def test_classifying_again_keeps_the_record_of_both(source, tmp_path):
+    first, second = tmp_path / "first", tmp_path / "second"
+    assert run("classify", source, first, "--prefix", "old_", "--prior", "field") == 0
+    assert run("classify", first, second) == 0
+    meta = astrosheep.read(second).meta
+    assert (meta["OLD_AS_PFROM"], meta["AS_PFROM"]) == ("given", "model")

@@ -8,7 +8,8 @@ from typing import BinaryIO, Self
 
 _MOST_HEAD_BYTES = 2**23
 _SEARCH_BYTES = 2**22
-_OPENING = rb"<(TABLEDATA)\s*>|<(BINARY2?)\s*>\s*<STREAM\s+encoding=.base64.\s*>|</TABLE>"
+_STREAM = rb"<STREAM\s+encoding=.base64.\s*>(?!\s*<!)"
+_OPENING = rb"<(TABLEDATA)\s*>|<(BINARY2?)\s*>\s*%s|</TABLE>" % _STREAM
 _VERBATIM = [(b"<!--", b"-->"), (b"<![CDATA[", b"]]>")]
 
 
@@ -65,7 +66,9 @@ class Outline:
         left = b""
         for block, is_last in self._blocks(stream, size):
             text = left + block.translate(None, b" \t\r\n")
-            end = len(text) if is_last else len(text) - len(text) % 4
+            if b"&" in text:  # Some XML writers escape line ends, and a block may stop within one.
+                text = re.sub(rb"&#\w+;", b"", text)
+            end = len(text) if is_last else max(len(text) - len("&#x000D;"), 0) // 4 * 4
             yield binascii.a2b_base64(memoryview(text)[:end], strict_mode=True)
             left = text[end:]
 
