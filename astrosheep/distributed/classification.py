@@ -1,8 +1,6 @@
 """Classify each partition of a Dask DataFrame or an LSDB catalogue, lazily."""
 
 import contextlib
-import functools
-import operator
 import pickle
 from collections.abc import Mapping
 from typing import Any
@@ -15,15 +13,9 @@ from distributed import get_client
 from ..catalog.classes import class_probabilities
 from ..models.model import ModelLike
 from ..operations.classification import Classifier
-from ..operations.priors import (
-    EstimatedPrior,
-    MixEstimator,
-    PriorLike,
-    as_mix,
-    by_class,
-    is_estimate,
-)
+from ..operations.priors import MixEstimator, PriorLike, is_estimate
 from .partitions import (
+    add_up,
     as_collection,
     empty_partition,
     is_hats,
@@ -82,8 +74,7 @@ def classify(
     if estimate:
         shared = _on_workers(classifier, collection)
         names = classifier.reader.columns
-        counted = reduce_partitions(collection, names, _class_mix, _add_up, shared)
-        classifier.prior = EstimatedPrior(by_class(counted.fit(as_mix(classifier.model.prior))))
+        classifier.fit_prior(reduce_partitions(collection, names, _class_mix, add_up, shared))
     meta = _classify_partition(empty, classifier)
     options = {} if is_hats(collection) else {"enforce_metadata": False}
     shared = _on_workers(classifier, collection)
@@ -130,7 +121,3 @@ def _class_mix(frame: pd.DataFrame, classifier: Classifier) -> MixEstimator:
     estimator = MixEstimator()
     estimator.add(class_probabilities(_classified(frame, classifier), classifier.prefix))
     return estimator
-
-
-def _add_up(estimators: list[MixEstimator]) -> MixEstimator:
-    return functools.reduce(operator.iadd, estimators, MixEstimator())

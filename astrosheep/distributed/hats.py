@@ -1,8 +1,6 @@
 """Classify one HATS folder into another."""
 
 import contextlib
-import functools
-import operator
 import os
 import sys
 from collections.abc import Iterator
@@ -20,7 +18,7 @@ from ..models.model import ModelLike
 from ..operations.summary import Summary
 from .classification import classify
 from .clients import connected, working_on
-from .partitions import as_collection, empty_partition, reduce_partitions, to_table
+from .partitions import add_up, as_collection, empty_partition, reduce_partitions, to_table
 
 
 def classify_hats(
@@ -79,7 +77,6 @@ def classify_hats(
         )
         prefix = options.get("prefix", "")
         names = [prefix + name for name in ("class_pred", "warning_flag", *PROBABILITY_COLUMNS)]
-        add_up = functools.partial(functools.reduce, operator.iadd)
         stored = as_collection(written)
         summary = reduce_partitions(stored, names, _summarise, add_up, prefix, provenance)
         _check_replaceable(target, overwrite)

@@ -1,5 +1,8 @@
 """Treat Dask DataFrames and LSDB catalogues alike, and their partitions as tables."""
 
+import copy
+import functools
+import operator
 import os
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -74,6 +77,11 @@ def reduce_partitions(
         starts = range(0, len(parts), _FAN_IN)
         parts = [dask.delayed(merge)(parts[start : start + _FAN_IN]) for start in starts]
     return parts[0].compute()
+
+
+def add_up(summaries: list[Any]) -> Any:
+    """Merge summaries that have ``+=``. A task may be run again, so none is changed."""
+    return functools.reduce(operator.iadd, summaries[1:], copy.deepcopy(summaries[0]))
 
 
 def _values(series: pd.Series) -> np.ndarray:

@@ -7,6 +7,8 @@ import numpy as np
 from ..catalog.classes import CLASSES
 from ..photometry.inputs import Input
 
+_STATISTICS_ROWS = 100_000
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -84,3 +86,8 @@ def even_subset(targets: np.ndarray, most: int) -> np.ndarray:
         return np.arange(len(targets))
     steps = np.linspace(0, len(targets) - 1, most).round().astype(int)
     return np.sort(np.argsort(targets, kind="stable")[steps])
+
+
+def for_statistics(values: np.ndarray) -> np.ndarray:
+    """Return a view of evenly spaced rows of inputs x rows, enough for centres and scales."""
+    return values[:, :: max(values.shape[1] // _STATISTICS_ROWS, 1)]

@@ -156,6 +156,10 @@ class Classifier:
             values = self.predict(chunk)
             usable = values["warning_flag"] != WarningFlag.TOO_LITTLE_PHOTOMETRY
             estimator.add(np.array([values[name][usable] for name in PROBABILITY_COLUMNS]))
+        return self.fit_prior(estimator)
+
+    def fit_prior(self, estimator: MixEstimator) -> EstimatedPrior:
+        """Use the mix of the probabilities that an estimator has seen under the model's prior."""
         self.prior = EstimatedPrior(by_class(estimator.fit(as_mix(self.model.prior))))
         return self.prior
 

@@ -72,13 +72,16 @@ def format_of_content(path: Path) -> str:
 
 def format_of_name(path: Path) -> str | None:
     """Return the format that a file's suffix stands for, if it is one that we write."""
-    name = path.stem if path.suffix.lower() in COMPRESSIONS else path.name
-    return MODULES.get(Path(name).suffix[1:].lower())
+    return MODULES.get(_uncompressed_name(path).suffix[1:].lower())
 
 
 def plain_stem(path: Path) -> str:
     """Return a file's name without the suffixes of its format and its compression."""
-    return Path(path.stem if path.suffix.lower() in COMPRESSIONS else path.name).stem
+    return _uncompressed_name(path).stem
+
+
+def _uncompressed_name(path: Path) -> Path:
+    return Path(path.stem if path.suffix.lower() in COMPRESSIONS else path.name)
 
 
 def chunk_rows(row_bytes: int) -> int:

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...photometry.inputs import Input, band_rows, colour_pairs, reference_row, shape_pairs
+from ..sample import for_statistics
 
 Array = Any  # Of NumPy or of torch; ``xp`` is the module that goes with it.
 
 SHAPE_SCALE = 0.05  # Magnitudes: about the scatter of psf - model for a point source.
-_STATISTICS_ROWS = 100_000
 
 
 class Features(NamedTuple):
@@ -59,7 +59,7 @@ class Features(NamedTuple):
     @classmethod
     def fit(cls, inputs: Sequence[Input], values: np.ndarray) -> "Features":
         """Measure the centres and scales on training rows."""
-        values = values[:, :: max(values.shape[1] // _STATISTICS_ROWS, 1)].astype(float)
+        values = for_statistics(values).astype(float)
         reference = reference_row(inputs)
         is_band = np.array([item.kind != "extra" for item in inputs])
         centres = np.array([_centre_and_scale(row)[0] for row in values])

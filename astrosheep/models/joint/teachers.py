@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..._blocks import block_slices
 from ..estimator import log_shares
 from ..sample import Sample
 from . import network as net
@@ -30,9 +31,8 @@ def lessons(
     classes = np.empty((count, len(sample.prior)), "f4")
     redshifts = np.empty((count, REDSHIFT_DRAWS, 2), "f4")
     log_mix = log_shares(sample.prior)[:, None]
-    for start in range(0, count, _BLOCK_ROWS):
-        block = slice(start, min(start + _BLOCK_ROWS, count))
-        rows = rng.choice(pool, block.stop - start)
+    for block in block_slices(count, _BLOCK_ROWS):
+        rows = rng.choice(pool, block.stop - block.start)
         altered = augmentation(
             sample.values.take(rows, axis=1), rng.uniform(0.5, 2, len(rows)).astype("f4")
         )

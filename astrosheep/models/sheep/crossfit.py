@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._blocks import block_slices
 from ..._runtime import thread_count
 from ..boosters import BOOSTERS, Booster, Objective, Rows
 from ..metrics import log_losses
@@ -75,7 +76,8 @@ class Member:
     def predict_fold(self, fold: int, folds: np.ndarray, booster: Booster) -> None:
         """Fill in a fold's rows, with a booster that did not learn from them."""
         rows = np.flatnonzero(folds == fold)
-        for block in np.split(rows, range(_BLOCK_ROWS, len(rows), _BLOCK_ROWS)):
+        for part in block_slices(len(rows), _BLOCK_ROWS):
+            block = rows[part]
             self.out_of_fold[..., block] = booster.predict(self.task.features.take(block, axis=1))
         self.folds_left.remove(fold)
 

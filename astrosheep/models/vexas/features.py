@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ...photometry.inputs import Input, band_rows, shape_pairs
+from ..sample import for_statistics
 
 MAX_BANDS = 64  # Which have 2,016 colours.
 SHAPE_SCALE = 0.05  # The scatter of psf - model for a point source, in magnitudes.
-_STATISTICS_ROWS = 100_000
 # Bands of unknown filters are taken to span the paper's grizy, J, Ks, W1 and W2.
 _PAPER_MICRONS = (0.48, 0.64, 0.78, 0.92, 0.99, 1.25, 2.15, 3.4, 4.6)
 _BAND_GROUPS: dict[str, Callable[[float], bool]] = {
@@ -88,7 +88,7 @@ class FeatureSet(NamedTuple):
 
 def centre_and_spread(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return each matrix row's median and a width above 0 that outliers do not move, as columns."""
-    values = values[:, :: max(values.shape[1] // _STATISTICS_ROWS, 1)]
+    values = for_statistics(values)
     known = np.where(np.isnan(values).all(axis=1, keepdims=True), 0, values).astype(float)
     low, centre, high = np.nanquantile(known, [0.16, 0.5, 0.84], axis=1, keepdims=True)
     spread = np.where(high > low, (high - low) / 2, np.nanstd(known, axis=1, keepdims=True))

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._blocks import block_slices
 from ...photometry.inputs import Input, band_rows
 from .. import storage
 from ..estimator import Parts, Report
@@ -88,7 +89,8 @@ class Imputer:
         float32 result to tip a tree's threshold or the choice of a neighbour.
         """
         filled, gappy = values.copy(), np.flatnonzero(np.isnan(values).any(axis=0))
-        for rows in np.split(gappy, range(_BLOCK_ROWS, len(gappy), _BLOCK_ROWS)):
+        for part in block_slices(len(gappy), _BLOCK_ROWS):
+            rows = gappy[part]
             block = values[:, rows]
             filled[:, rows] = np.where(np.isnan(block), self._guesses(block), block)
         return filled
