@@ -58,14 +58,15 @@ def in_decam_filters(folder, table):
     result = Table(dict(zip((f"flux_{band}" for band in "griz"), flux, strict=False)))
     if np.isfinite(excess := moved[EXTENDED]).any():
         result["fiberflux_r"] = flux[1] * 10 ** (-0.4 * (STAR_FIBRE + excess))
+    result["ra"], result["dec"] = (table[name][sample.source_ids % 10**6] for name in ("ra", "dec"))
     result["redshift"], result["sdss_i"] = sample.redshifts, sample.values[sdss.I]
     return result
 
 
-def moved_field_scores(folder, name):
+def moved_field_scores(folder, name, **options):
     table = held_out(folder, name)
     moved, area = in_decam_filters(folder, table), table.meta["AREA"]
-    result = astrosheep.classify(without(moved, "redshift|sdss_i"))
+    result = astrosheep.classify(without(moved, "redshift|sdss_i"), **options)
     return {"population": result.meta["AS_POP"]} | {
         f"quasars to {limit}": quasars_over_count(result, moved["sdss_i"], area, limit)
         for limit in (21, 22)
@@ -114,6 +115,7 @@ def main():
     show("  as a field", galaxy_scores(des, population="field"))
     for name in ("leo", "leo_psf", "abell1942"):
         show(f"{name}, transformed", moved_field_scores(folder, name))
+        show("  with no ceiling", moved_field_scores(folder, name, population="field"))
     show("panstarrs_m67", m67_scores(folder))
     pairs = held_out(folder, "panstarrs_sdss_pairs")
     for magnitude in ("iPSFMag", "iKronMag", "modelMag_i"):

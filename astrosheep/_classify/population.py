@@ -18,6 +18,7 @@ from .._schema.population import FIELD, TARGETS, Population, as_shares, requeste
 from ..catalog._sources import RowSample
 from ..photometry._inputs import band_indices, band_magnitudes
 from ..photometry._matrix import Block
+from ..sky._area import covered_area
 from .options import Options
 
 MIN_ROWS = 100  # Fewer tell neither a population nor a class mix.
@@ -35,7 +36,7 @@ def decide_population(
     """Return the population of a catalogue, from a sample of it and that sample's photometry."""
     name, given = requested(options.population, options.prior)
     usable = values.compress(enough_photometry(model.inputs, values), axis=1)
-    reason = "as given"
+    reason, asked = "as given", name
     if name is None and model.field:
         name, reason = _detected(model, usable)
     shares = own_shares(model, name) if given is None else given
@@ -43,6 +44,8 @@ def decide_population(
     population = Population(name or TARGETS, reason, tuple(shares), origin)  # type: ignore[arg-type]
     if not model.field and name != TARGETS:
         population = _without_calibration(model, usable, sample, population, name)
+    elif model.field and model.field.is_modelled and name == FIELD and not asked:
+        population = _held_to_count(model, usable, sample, population, covered_area(sample))
     # A model file of format 1 gives the answers that it was stored with, unless asked otherwise.
     fits = model.profile or model.field or options.prior == "estimate"
     if population.name == TARGETS and given is None and usable.shape[1] >= MIN_ROWS and fits:
@@ -85,19 +88,13 @@ def _without_calibration(
     model: Model, values: np.ndarray, sample: RowSample, population: Population, asked: str | None
 ) -> Population:
     """Hold a model that knows only targets to the sky's quasar count, or say that it cannot be."""
-    from ..sky._area import covered_area
-
     # A population with its shares promises that each row's result depends on that row alone.
     area = None if asked and population.origin == "given" else covered_area(sample)
     magnitudes = count_magnitudes(model.inputs, values)
     if is_dense := area and magnitudes is not None and sample.total > _MIN_FIELD_DENSITY * area:
         population = replace(population, reason=f"it fills {area:.3g} square degrees")
-    if area and magnitudes is not None and values.size:
-        ratio = prior_ratio(model, population, values)
-        p_qso = model.estimator.probabilities(values, ratio)[QSO]
-        if odds := fit_quasar_odds(p_qso, magnitudes, area * len(sample.table) / sample.total):
-            reason = f"its quasars are held to the sky's count in {area:.3g} square degrees"
-            return replace(population, name=FIELD, reason=reason, quasar_odds=odds)
+    if (population := _held_to_count(model, values, sample, population, area)).quasar_odds:
+        return population
     unlike = _is_unlike_training(model, values)
     if not (unlike or asked):
         return replace(population, reason="the model knows only targets, and these fit them")
@@ -114,6 +111,20 @@ def _without_calibration(
         "area to go by; train with catalogue=, or give population=targets if that is what it is"
     )
     return replace(population, reason=reason, trusted=False)
+
+
+def _held_to_count(
+    model: Model, values: np.ndarray, sample: RowSample, population: Population, area: float | None
+) -> Population:
+    """Return a field with its quasars' odds scaled down, if it has more than the sky holds."""
+    if not (area and values.size) or (magnitudes := count_magnitudes(model.inputs, values)) is None:
+        return population
+    estimator = estimator_and_ranges(model, population)[0]
+    p_qso = estimator.probabilities(values, prior_ratio(model, population, values))[QSO]
+    if not (odds := fit_quasar_odds(p_qso, magnitudes, area * len(sample.table) / sample.total)):
+        return population
+    reason = f"its quasars are held to the sky's count in {area:.3g} square degrees"
+    return replace(population, name=FIELD, reason=reason, quasar_odds=odds)
 
 
 def _is_unlike_training(model: Model, values: np.ndarray) -> bool:

@@ -102,7 +102,7 @@ def assembled(
     field_ranges.magnitudes[R] = SAFE_R
     field_ranges.magnitudes[PSF.start + R] = SAFE_R[0], SAFE_R[1] + 0.7  # For psf magnitudes alone.
     calibration = FieldCalibration(
-        densities / densities.sum(), field_ranges, detector, estimator=for_field
+        densities / densities.sum(), field_ranges, detector, estimator=for_field, is_modelled=True
     )
     ranges = covering_ranges(usual, *(targets[targets.origins == n] for n in range(3)))
     return named_model("decam", targets, field, ranges, for_targets, calibration)

@@ -140,6 +140,6 @@ def assembled(
     }
     for_field = JointEstimator(for_field.network, settings, for_field.reports)
     calibration = FieldCalibration(
-        densities / densities.sum(), field_ranges, detector, estimator=for_field
+        densities / densities.sum(), field_ranges, detector, estimator=for_field, is_modelled=True
     )
     return named_model("panstarrs", targets, field, ranges, for_targets, calibration)

@@ -102,5 +102,5 @@ def test_des_galaxies(real):
     z_phot, low, high = (
         np.ma.filled(result[name], np.nan) for name in ("z_phot_galaxy", "z_phot_lo", "z_phot_hi")
     )
-    assert redshift_scores(z_phot, z)["nmad"] <= 0.031
+    assert redshift_scores(z_phot, z)["nmad"] <= 0.0306  # 0.0299, and twice the scatter of seeds.
     assert 0.64 <= np.mean((low <= z) & (z <= high)) <= 0.72

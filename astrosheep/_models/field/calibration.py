@@ -30,6 +30,8 @@ class FieldCalibration:
         over that among targets. It serves every method.
     estimator : Estimator, optional
         A model of the field itself, which takes the place of a correction.
+    is_modelled : bool
+        Whether its field was made from other surveys' rows, so that its quasars need a ceiling.
     """
 
     prior: np.ndarray
@@ -38,6 +40,7 @@ class FieldCalibration:
     correction: Network | None = None
     indices: Sequence[int] = ()
     estimator: Estimator | None = None
+    is_modelled: bool = False
 
     def prior_ratio(self, values: np.ndarray) -> np.ndarray | None:
         """Return classes x sources: what turns the answer for targets into that for a field."""
@@ -50,6 +53,7 @@ class FieldCalibration:
             "ranges": self.ranges.to_json(),
             "indices": list(self.indices),
             "estimator": self.estimator and self.estimator.manifest(),
+            "is_modelled": self.is_modelled,
         }
         parts: Parts = {}
         for name in ("detector", "correction", "estimator"):
@@ -76,4 +80,5 @@ class FieldCalibration:
             correction,
             manifest["indices"],
             estimator,
+            bool(manifest.get("is_modelled")),
         )
