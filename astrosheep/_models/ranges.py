@@ -29,10 +29,13 @@ RATIO_BIN = 0.25
 
 def enough_photometry(inputs: Sequence[Input], values: np.ndarray) -> np.ndarray:
     """Return the rows with two measured bands or, for a model without two, any input."""
-    bands = band_indices(inputs)
-    if len(bands) < 2:
-        return (values == values).any(axis=0)
-    return _bands_present(bands, values == values) >= 2
+    return _has_enough(band_indices(inputs), values == values)
+
+
+def _has_enough(bands: Sequence[Sequence[int]], present: np.ndarray) -> np.ndarray:
+    return (
+        np.asarray(present.any(axis=0)) if len(bands) < 2 else _bands_present(bands, present) >= 2
+    )
 
 
 def _bands_present(bands: Sequence[Sequence[int]], present: np.ndarray) -> np.ndarray:
@@ -117,12 +120,17 @@ class SafeRanges:
         pairs = colour_pairs(self.inputs) + shape_pairs(self.inputs)
         return np.array(pairs, int).reshape(-1, 2).T
 
+    @cached_property
+    def _bands(self) -> list[list[int]]:
+        return band_indices(self.inputs)
+
     def flags(self, block: Block, least: WarningFlag = WarningFlag.SAFE) -> np.ndarray:
         """Return the `WarningFlag` of each source, which is no lower than ``least``."""
         values = block.values
-        colours = values[self._pairs[0]]
-        colours -= values[self._pairs[1]]
-        usual = _bands_present(self.usual_bands, values == values)
+        colours, present = np.empty((len(self.colours), values.shape[1]), "f4"), values == values
+        for colour, first, second in zip(colours, *self._pairs.tolist(), strict=True):
+            np.subtract(values[first], values[second], out=colour)
+        usual = _bands_present(self.usual_bands, present)
         flags = _outside(values, self.magnitudes).astype(np.int16)
         for flag, applies in [
             (WarningFlag.OUTSIDE_COLOURS, _outside(colours, self.colours)),
@@ -133,7 +141,7 @@ class SafeRanges:
         ]:
             if applies is not None:
                 np.maximum(flags, applies * np.int16(flag), out=flags)
-        flags[~enough_photometry(self.inputs, values)] = WarningFlag.TOO_LITTLE_PHOTOMETRY
+        flags[~_has_enough(self._bands, present)] = WarningFlag.TOO_LITTLE_PHOTOMETRY
         return flags
 
 

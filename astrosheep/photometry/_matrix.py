@@ -97,7 +97,7 @@ class MatrixReader:
         with np.errstate(all="ignore"):
             columns = {name: _as_float32(*pair, rows) for name, pair in arrays.items()}
             weights = {source.weight for source in self.sources.values() if source.weight}
-            # The Legacy Surveys give some stars fluxes from elsewhere, with no weight in any band.
+            # DESI gives some sources fluxes from elsewhere, with no weight in any band.
             unweighted = ~np.any([columns[name] > 0 for name in weights], axis=0)
             least_errors: dict[str, np.ndarray] = {}
             for index, source in self.sources.items():

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..catalog._columns import as_text, get_column, values_and_mask
+from ..catalog._columns import as_text, values_and_mask
 from ._names import Names
 from ._presets import EXTENDED_TYPE, POINT_TYPE
 from ._survey import Preset
@@ -26,7 +26,7 @@ def morphology_column(names: Names, preset: Preset) -> str | None:
 def tractor_column(names: Names) -> str | None:
     """Return the column that holds the Legacy Surveys' types, which are words."""
     for name in names.spelled("morphtype") + names.spelled("type"):
-        some = get_column(names.table, name)[:: len(names.table) // _CHECKED_ROWS + 1]
+        some = names.cells(name, _CHECKED_ROWS)
         if is_text(some):
             given = np.count_nonzero(as_text(some) != "")
             if 2 * np.isfinite(tractor_codes(some)).sum() > given:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 
 import numpy as np
-from astropy.table import Table
+from astropy.table import Column, Table
 
 from ..catalog._columns import MISSING_MARKERS, as_floats, get_column, list_names
 from ._presets import CASE_SENSITIVE
@@ -29,10 +29,15 @@ class Names:
     """A table's column names, ready for many look-ups.
 
     An element of an array column is named as in ``MODELMAG[2]``.
+
+    Attributes
+    ----------
+    has_read_cells : bool
+        Whether anything was told from the rows, and not from the columns' names and types alone.
     """
 
     def __init__(self, table: Table) -> None:
-        self.table = table
+        self.table, self.has_read_cells = table, False
         # By lower-case name: the name as it is spelled, its join suffix, and the column.
         self._entries: dict[str, list[tuple[str, str, str]]] = {}
         self._values: dict[str, np.ndarray | None] = {}
@@ -59,8 +64,14 @@ class Names:
         """Return every column of a name, in any letter case and with any join suffix."""
         return [column for _, _, column in self._entries.get(name.lower(), [])]
 
+    def cells(self, column: str, most: int) -> Column:
+        """Return an even sample of a column."""
+        self.has_read_cells = True
+        return get_column(self.table, column)[:: len(self.table) // most + 1]
+
     def values(self, column: str) -> np.ndarray | None:
         """Return a column's `measured_values`, or None if it does not hold numbers."""
+        self.has_read_cells = True
         if column not in self._values:
             try:
                 self._values[column] = measured_values(self.table, column)

@@ -1,5 +1,6 @@
 """The surveys that astrosheep knows: their filters and their column names, as data."""
 
+import functools
 from typing import Any
 
 from ._further_presets import FURTHER_PRESETS, NARROW_BAND_COLUMNS, UKIDSS_COLUMNS
@@ -298,6 +299,7 @@ def preset_of(item: Input) -> Preset | None:
     return named_preset(item.survey, item.family)
 
 
+@functools.cache
 def named_preset(survey: str, family: str) -> Preset | None:
     """Return a survey's preset of one family, if there is one."""
     every = (*PRESETS, *COMBINED_PRESETS)

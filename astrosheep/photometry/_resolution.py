@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 
 from astropy.table import Table
 
-from ..catalog._columns import column_name, column_of, find_name, get_column, list_names
+from .._schema.keys import Key
+from ..catalog._columns import column_name, column_of, find_meta, find_name, get_column, list_names
 from ._combined import match_combined
 from ._extinction import Dust, Terms, is_corrected
 from ._inputs import APERTURE, MORPHOLOGY, Input
@@ -88,12 +89,36 @@ class Resolution:
         return list(dict.fromkeys([*read, *self.survey_flags]))
 
 
+# A loop over small tables would spend a fifth of its time matching the same columns again.
+_BY_LAYOUT: dict[object, Resolution] = {}
+_MAX_LAYOUTS = 64
+
+
 def resolve_columns(
     table: Table, inputs: Sequence[Input], columns: Mapping[str, str] | None = None
 ) -> Resolution:
     """Match a model's inputs to a table, or raise if it lacks the model's optical bands."""
-    names = Names(table)
-    mapped, companions = _user_mapping(table, inputs, columns or {})
+    layout = _layout(table), tuple(inputs), tuple((columns or {}).items())
+    if not (resolution := _BY_LAYOUT.get(layout)):
+        resolution = _resolve(names := Names(table), inputs, columns or {})
+        if len(_BY_LAYOUT) >= _MAX_LAYOUTS:
+            _BY_LAYOUT.clear()
+        if not names.has_read_cells:
+            _BY_LAYOUT[layout] = resolution
+    return replace(resolution, sources=dict(resolution.sources), left_out=dict(resolution.left_out))
+
+
+def _layout(table: Table) -> tuple[object, ...]:
+    """Return all that a resolution may depend on, but for the rows."""
+    units = [getattr(column, "unit", None) for column in table.itercols()]
+    kinds = ((getattr(c, "dtype", None), c.shape[1:]) for c in table.itercols())
+    spelled = ((type(unit), str(unit)) for unit in units)
+    return *table.colnames, *kinds, *spelled, bool(find_meta(table, Key.DEREDDENED))
+
+
+def _resolve(names: Names, inputs: Sequence[Input], columns: Mapping[str, str]) -> Resolution:
+    table = names.table
+    mapped, companions = _user_mapping(table, inputs, columns)
     matched, stand_in = _match_inputs(names, inputs, mapped)
     combined, own, place = match_combined(names, inputs, mapped)
     matched, stand_in = matched | combined, stand_in if place is None else place

@@ -19,6 +19,7 @@ from ..sample import for_statistics
 Array = Any  # Of NumPy or of torch; ``xp`` is the module that goes with it.
 
 SHAPE_SCALE = 0.05  # Magnitudes: about the scatter of psf - model for a point source.
+_HUGE = 1e20
 
 
 class Features(NamedTuple):
@@ -53,15 +54,29 @@ class Features(NamedTuple):
 
     def __call__(self, xp: Any, values: Array) -> Array:
         """Return features x sources for inputs x sources."""
-        centred = values - self.centres
-        present = xp.asarray(centred == centred, dtype=xp.float32)
-        absent, zero = 1 - present, xp.zeros_like(present[:1])
-        centred = xp.fmax(centred, zero) + xp.fmin(centred, zero)  # NaN becomes 0.
-        centred += absent * (self.fill_weights @ centred) / (self.fill_weights @ present + 1e-12)
-        squashed = xp.arcsinh(self.mixing @ centred + self.offsets)
+        n_terms, shape = len(self.mixing), (len(values) + 1, values.shape[1])
+        like = {"dtype": xp.float32, "device": values.device}
+        features = xp.empty((self.size, values.shape[1]), **like)
+        # Each pass over memory counts, so these have a last row of 1s that adds the constants.
+        centred, present = xp.empty(shape, **like), xp.empty(shape, **like)
+        centred[-1], present[-1], features[-1] = 1, 1, 1
+        present[:-1] = values == values
+        xp.subtract(present[-1:], present[:-1], out=features[n_terms:-1])
+        inputs = xp.subtract(values, self.centres, out=centred[:-1])
+        xp.fmin(inputs, _HUGE * present[-1:], out=inputs)
+        inputs *= present[:-1]  # NaN is now 0.
+
+        # A measured input's own weight is so large that nothing is added to it.
+        own = _HUGE * xp.eye(len(values), **like)
+        fills = self.fill_weights @ inputs
+        fills /= xp.hstack([self.fill_weights + own, 1e-12 + 0 * self.centres]) @ present
+        inputs += fills
+        squashed = features[:n_terms]
+        xp.matmul(xp.hstack([self.mixing, self.offsets]), centred, out=squashed)
+        xp.arcsinh(squashed, out=squashed)
         squashed *= self.gains
         squashed[: self.shapes.shape[1]] *= present[self.shapes[0]] * present[self.shapes[1]]
-        return xp.concatenate([squashed, absent, zero + 1])
+        return features
 
     @classmethod
     def fit(cls, inputs: Sequence[Input], values: np.ndarray) -> "Features":

@@ -101,9 +101,16 @@ class Network(NamedTuple):
 
 def softmax(xp: Any, logits: Array) -> Array:
     """Return the softmax over the last axis but one."""
-    # The floor keeps the result clear of subnormal numbers, which are slow.
-    powers = xp.exp((logits - xp.amax(logits, axis=-2, keepdims=True)).clip(-60, 0))
+    powers = _powers(xp, logits)
     return powers / powers.sum(axis=-2, keepdims=True)
+
+
+def _powers(xp: Any, logits: Array, sharpness: float = 1.0) -> Array:
+    below = logits - xp.amax(logits, axis=-2, keepdims=True)
+    if sharpness != 1:
+        below *= sharpness
+    # The floor keeps the result clear of subnormal numbers, which are slow.
+    return xp.exp(below.clip(-60, 0))
 
 
 def per_class(outputs: Array, rows: slice) -> Array:
@@ -120,8 +127,9 @@ def mixture(xp: Any, outputs: Array) -> tuple[Array, Array, Array]:
 
 def estimates(xp: Any, outputs: Array) -> Array:
     """Return the redshift if it is a galaxy, and if it is a quasar."""
-    gates = softmax(xp, SHARPNESS * per_class(outputs, MIXTURE_LOGITS))
-    return (MEAN_UNIT * (gates * per_class(outputs, MEANS)).sum(axis=1)).clip(0, MAX_LOG_REDSHIFT)
+    gates = _powers(xp, per_class(outputs, MIXTURE_LOGITS), SHARPNESS)
+    means = xp.einsum("kcs,kcs->ks", gates, per_class(outputs, MEANS)) / gates.sum(axis=1)
+    return (MEAN_UNIT * means).clip(0, MAX_LOG_REDSHIFT)
 
 
 def intervals(xp: Any, outputs: Array, centres: Array) -> tuple[Array, Array]:
