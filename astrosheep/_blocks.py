@@ -1,10 +1,13 @@
 """Run a function over blocks of rows, one block to a thread."""
 
+import collections
 import contextlib
+import itertools
 import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
+from typing import TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -12,39 +15,28 @@ from threadpoolctl import ThreadpoolController
 from ._runtime import thread_count
 
 _KEPT_BYTES = 24 * 2**20
+_SETTING = threading.Lock()
+T = TypeVar("T")
+U = TypeVar("U")
 
 
-class _SingleThreadedBlas:
-    """Holds BLAS to one thread while any of our calls runs, since blocks have a thread each.
+@contextlib.contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    """Hold BLAS to one thread, since blocks have a thread each.
 
-    The setting is the process's, so the first call in takes it and the last one out restores it.
+    Some libraries have a setting for each thread, and others one for the process. One that is at
+    1 already is left alone, so that no call puts back what another call had set.
     """
-
-    def __init__(self) -> None:
-        self._lock, self._calls, self._restore = threading.Lock(), 0, contextlib.ExitStack()
-
-    @contextlib.contextmanager
-    def __call__(self) -> Iterator[None]:
-        with self._lock:
-            if not self._calls:
-                # threadpoolctl lets only the thread that set a limit lift it, so one does both.
-                keeper, held = (
-                    self._restore.enter_context(ThreadPoolExecutor(1)),
-                    contextlib.ExitStack(),
-                )
-                keeper.submit(lambda: held.enter_context(_blas().limit(limits=1))).result()
-                self._restore.callback(lambda: keeper.submit(held.close).result())
-            self._calls += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._calls -= 1
-                if not self._calls:
-                    self._restore.close()
-
-
-single_threaded_blas = _SingleThreadedBlas()
+    with _SETTING:
+        loose = [lib.filepath for lib in _blas().lib_controllers if lib.num_threads != 1]
+        held = contextlib.ExitStack()
+        if loose:
+            held.enter_context(_blas().select(filepath=loose).limit(limits=1))
+    try:
+        yield
+    finally:
+        with _SETTING:
+            held.close()
 
 
 @cache
@@ -73,6 +65,33 @@ def for_each_block(
             return
         pool = ThreadPoolExecutor(workers)
         try:
-            list(pool.map(work, blocks))
+            list(pool.map(single_threaded_blas()(work), blocks))
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+@contextlib.contextmanager
+def ahead(items: Iterator[T]) -> Iterator[Iterator[T]]:
+    """Give the same items, with another thread making the next while one is in use."""
+    with in_order(lambda _: next(items, None), itertools.count(), 1) as made:
+        yield itertools.takewhile(lambda item: item is not None, made)  # type: ignore[arg-type]
+
+
+@contextlib.contextmanager
+def in_order(work: Callable[[T], U], items: Iterable[T], threads: int) -> Iterator[Iterator[U]]:
+    """Give ``map(work, items)``, with some threads at work on the next few."""
+
+    def results() -> Iterator[U]:
+        pending = collections.deque[Future[U]]()
+        for item in items:
+            pending.append(pool.submit(work, item))
+            if len(pending) > threads:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+    pool = ThreadPoolExecutor(threads)
+    try:
+        yield results()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -12,7 +12,7 @@ QUIET = {"verbose": 0, "allow_writing_files": False}
 
 def features(table):
     """Every magnitude and every difference of two, in the column order CatBoost reads fastest."""
-    columns = [np.ma.filled(table[n], np.nan) for n in table.colnames if n.startswith(BANDS)]
+    columns = [np.ma.filled(table[n], np.nan) for n in table.keys() if n.startswith(BANDS)]  # noqa: SIM118
     bands = [np.where(np.abs(m) < 90, m, np.nan).astype("f4") for m in map(np.asarray, columns)]
     return np.array(bands + [blue - red for blue, red in combinations(bands, 2)]).T
 
@@ -30,15 +30,28 @@ class CatBoostScript:
         self.regressor = CatBoostRegressor(loss_function="MAE", learning_rate=0.08, **QUIET)
         self.regressor.fit(x, log_z)
 
-    def __call__(self, table):
+    def _predict(self, table):
         pool = Pool(features(table))
         probabilities = self.classifier.predict_proba(pool)
         best = probabilities.argmax(axis=1)
+        numbers = dict(zip(("p_galaxy", "p_qso", "p_star"), probabilities.T, strict=True))
+        return best, numbers | {
+            "z_phot": np.where(best == 2, 0, np.expm1(self.regressor.predict(pool)))
+        }
+
+    def __call__(self, table):
+        best, numbers = self._predict(table)
         result = table.copy(copy_data=False)
-        result["class_pred"] = CLASSES[best]
-        result["p_galaxy"], result["p_qso"], result["p_star"] = probabilities.T
-        result["z_phot"] = np.where(best == 2, 0, np.expm1(self.regressor.predict(pool)))
+        for name, values in ({"class_pred": CLASSES[best]} | numbers).items():
+            result[name] = values
         return result
+
+    def on_polars(self, frame):
+        import polars as pl
+
+        bands = {name: frame[name].to_numpy() for name in frame.columns if name.startswith(BANDS)}
+        best, numbers = self._predict(bands)
+        return frame.with_columns(class_pred=pl.Series(CLASSES.astype("U")).gather(best), **numbers)
 
 
 def scores_with_sklearn(result):

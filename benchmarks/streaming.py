@@ -27,6 +27,15 @@ from astropy.table import Table
 with open(sys.argv[1], "rb") as fit:
     pickle.load(fit)(Table.read(sys.argv[2])).write(sys.argv[3])
 """
+ON_POLARS = """
+import pickle, sys, polars as pl
+with open(sys.argv[1], "rb") as fit:
+    script = pickle.load(fit)
+if sys.argv[2].endswith("csv"):
+    script.on_polars(pl.read_csv(sys.argv[2])).write_csv(sys.argv[3])
+else:
+    script.on_polars(pl.read_parquet(sys.argv[2])).write_parquet(sys.argv[3])
+"""
 # Linux counts a parent's memory in its child's peak, so a small process starts each run.
 LAUNCHER = """
 import resource, subprocess, sys
@@ -80,7 +89,8 @@ def measure(path, fit, readers):
         _, copy = timed(lambda: shutil.copyfile(path, output))
         output.unlink()
         print(f"{path.name} copy: {copy:.2f} s; astrosheep takes {ours / copy:.1f} times as long")
-        theirs = run(f"{path.name} CatBoost script", "-c", PEER, fit, path, output)
+        peer = ON_POLARS if path.suffix in (".csv", ".parquet") else PEER
+        theirs = run(f"{path.name} CatBoost script", "-c", peer, fit, path, output)
         output.unlink()
         print(f"{path.name}: {theirs / ours:.2f}x", flush=True)
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import astrosheep
 from astrosheep import classify, read, simulate, write
 from astrosheep.catalog import _formats as formats
-from astrosheep.catalog import _sources as sources
+from astrosheep.catalog import _sampling as sampling
 from astrosheep.catalog._frames import frame_to_table
 from tests.helpers import STORED, assert_same_results
 
@@ -99,7 +99,7 @@ def test_every_route_agrees(tmp_path_factory, layout, seed, population):
     answers = []
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(formats, "CHUNK_ROWS", 200)
-        patch.setattr(sources, "SAMPLE_ROWS", 400)
+        patch.setattr(sampling, "SAMPLE_ROWS", 400)
         for route in routes(table, tmp_path_factory.mktemp("routes")):
             try:
                 answers.append(route())
@@ -124,11 +124,31 @@ def test_every_route_agrees(tmp_path_factory, layout, seed, population):
 def test_a_sample_does_not_depend_on_the_chunks(lengths):
     table, starts = Table({"n": np.arange(sum(lengths))}), np.cumsum([0, *lengths])
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(sources, "SAMPLE_ROWS", 300)
-        whole = sources.sample_of(table)
-        pieces = sources.sample_of(table[a:b] for a, b in itertools.pairwise(starts))
+        patch.setattr(sampling, "SAMPLE_ROWS", 300)
+        whole = sampling.sample_of(table)
+        pieces = sampling.sample_of(table[a:b] for a, b in itertools.pairwise(starts))
     assert (pieces.table["n"].tolist(), pieces.total) == (whole.table["n"].tolist(), len(table))
     assert len(whole.table) == pytest.approx(min(len(table), 300), abs=6)
+
+
+@pytest.mark.parametrize("suffix", ["fits", "fits.gz", "parquet", "csv", "ecsv"])
+@settings(max_examples=4)
+@given(rows=st.integers(0, 3000), earlier=st.integers(0, 5000))
+def test_a_files_sample_is_its_tables(tmp_path_factory, suffix, rows, earlier):
+    table = Table({"n": np.arange(rows), "name": np.arange(rows).astype("U4") + "a"})
+    astrosheep.write(table, path := tmp_path_factory.mktemp("sample") / f"rows.{suffix}")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(sampling, "SAMPLE_ROWS", 300)
+        patch.setattr(formats, "CHUNK_ROWS", 700)
+        patch.setattr("astrosheep.catalog._formats.delimited.CHUNK_BYTES", 9000)
+        found, expected = sampling.Sampler(earlier), sampling.Sampler(earlier)
+        expected.add(table)
+        own = sampling.sample_file(path, None, found)
+        for ours, theirs in (own, sampling.sample_of(table)), (found.sample(), expected.sample()):
+            assert (ours.total, ours.table["name"].tolist()) == (
+                theirs.total,
+                theirs.table["name"].tolist(),
+            )
 
 
 CALLS = {

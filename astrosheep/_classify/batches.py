@@ -17,12 +17,11 @@ from .._schema.summary import Summary
 from .._version import __version__
 from ..catalog._atomic import PathLike, atomic_path
 from ..catalog._columns import list_names
-from ..catalog._reading import read_chunks
-from ..catalog._sources import Sampler
+from ..catalog._sampling import Sampler, sample_file
 from ..photometry._matrix import MatrixReader
 from ..sky._positions import positions
 from .classifier import model_and_reader
-from .files import sampled, stream_file
+from .files import stream_file
 from .options import Options
 from .population import decide_population, is_fixed
 from .resuming import (
@@ -165,11 +164,10 @@ def _shared_population(
     """Return the model, and the population that the files' rows would have in one table."""
     sampler = Sampler()
     for source in sources:
-        own, later = Sampler(), Sampler(sampler.total)
+        later = Sampler(sampler.total)
         with _naming(source):
-            for _ in sampled(read_chunks(source, table=table), progress, own, later):
-                pass
-            model, reader = model_and_reader(own.sample().table, model, options.columns)
+            own = sample_file(source, table, later, progress=progress)
+            model, reader = model_and_reader(own.table, model, options.columns)
         sampler.extend(later, functools.partial(_photometry_and_positions, reader))
         if is_fixed(model, options):
             break

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 
 from .._checks import whole_number
 from ..catalog._columns import MISSING_MARKERS, as_floats, as_text, column_of, get_column
-from ..catalog._sources import Sampler, Source, as_chunks
+from ..catalog._sampling import Sampler
+from ..catalog._sources import Source, as_chunks
 from ..sky._counting import MAX_BINS, checked_edges
 
 _DEFAULT_BINS = 5

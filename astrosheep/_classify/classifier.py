@@ -20,7 +20,8 @@ from .._schema.result import Result
 from .._version import __version__
 from ..catalog._columns import list_names
 from ..catalog._extending import ColumnCopies, clashing_names, with_columns
-from ..catalog._sources import RowSample, Source, as_given, as_table, is_frame, is_path, sample_of
+from ..catalog._sampling import RowSample, sample_of
+from ..catalog._sources import Source, as_given, as_table, is_frame, is_path
 from ..photometry._matrix import MatrixReader
 from ..photometry._resolution import OtherSurveyError
 from .options import Options

@@ -16,16 +16,8 @@ from .._schema.population import Population, PriorLike, requested, shares_text
 from .._schema.result import Result
 from ..catalog._columns import values_and_mask
 from ..catalog._extending import clashing_names, with_columns
-from ..catalog._sources import (
-    RowSample,
-    Source,
-    as_chunks,
-    as_given,
-    as_table,
-    is_frame,
-    is_path,
-    sample_of,
-)
+from ..catalog._sampling import RowSample, sample_of
+from ..catalog._sources import Source, as_chunks, as_given, as_table, is_frame, is_path
 from ..photometry._matrix import MatrixReader
 from .classifier import model_and_reader
 from .options import Options

@@ -1,24 +1,25 @@
 """Classify a file of any size in fixed memory."""
 
-import collections
 import contextlib
+import functools
 import itertools
 import pickle
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from tempfile import SpooledTemporaryFile
 from typing import IO
 
 from astropy.table import Table
 
+from .._blocks import ahead
 from .._models.model import ModelLike, as_model
-from .._runtime import progress_bar
+from .._runtime import progress_bar, thread_count
 from .._schema.population import Population, PriorLike
 from .._schema.summary import Summary
-from ..catalog import count_rows, read_chunks, write, write_chunks
+from ..catalog import read_chunks, write, write_chunks
+from ..catalog._appending import Extension, TextCopy
 from ..catalog._atomic import PathLike, check_writable
-from ..catalog._sources import Sampler, sample_of
+from ..catalog._sampling import Sampler, add_by_seeking, sample_file, sample_of, sampled
 from ..catalog._writing import output_format
 from .classifier import Classifier
 from .options import Options
@@ -45,7 +46,7 @@ def classify_file(
 ) -> Summary:
     """Classify a file a chunk at a time, reading, computing and writing at once.
 
-    The output is that of `read`, `classify` and `write`. It appears whole or not at all.
+    The output reads as that of `read`, `classify` and `write`. It appears whole or not at all.
 
     Parameters
     ----------
@@ -99,46 +100,46 @@ def stream_file(
     model = model and as_model(model)
     folder, summary = str(Path(destination).expanduser().parent), Summary(options.prefix)
 
-    def counted(results: Iterator[Table]) -> Iterator[Table]:
-        for result in results:
-            summary.add(result)
-            bar.update(len(result))
-            yield result
-
     with contextlib.ExitStack() as stack:
-        chunks, sampler = read_chunks(source, table=table), Sampler()
-        first = list(itertools.islice(chunks, 2))
-        if len(first) == 1:  # Threads and a progress bar would take longer to start than the work.
+        chunks, copy = read_chunks(source, table=table), TextCopy(source, table, format)
+        if copy.is_possible:
+            sample = sample_file(source, table, progress=progress)
+        elif len(first := list(itertools.islice(chunks, 2))) == 1:
+            # Threads and a progress bar would take longer to start than the work.
             classifier = Classifier(sample_of(first), model, options, population, for_file=True)
             summary.add(result := classifier(first[0], owned=True))
             write(result, destination, format=format, overwrite=overwrite)
             return summary
-        chunks = sampled(itertools.chain(first, chunks), progress, sampler)
-        del first
-        if count_rows(source, table=table) is None:  # Text is slow to parse, so it is parsed once.
-            spool = stack.enter_context(tempfile.SpooledTemporaryFile(_SPOOL_MEMORY, dir=folder))
-            chunks = _spooled(chunks, spool)
         else:
-            collections.deque(chunks, maxlen=0)
-            chunks = read_chunks(source, table=table)
-        classifier = Classifier(sampler.sample(), model, options, population, for_file=True)
-        bar = stack.enter_context(
-            progress_bar(Path(source).name, sampler.total, "rows", show=progress)
-        )
-        tables = stack.enter_context(_ahead(chunks))
-        results = stack.enter_context(_ahead(classifier(one, owned=True) for one in tables))
-        write_chunks(counted(results), destination, format=format, overwrite=overwrite)
+            chunks, sampler = itertools.chain(iter(first), chunks), Sampler()
+            del first
+            if not add_by_seeking(source, table, sampler):
+                spool = stack.enter_context(SpooledTemporaryFile(_SPOOL_MEMORY, dir=folder))
+                chunks = _spooled(sampled(chunks, progress, sampler), spool)
+            sample = sampler.sample()
+        classifier = Classifier(sample, model, options, population, for_file=True)
+        compute = functools.partial(classifier, owned=True)
+        name = Path(source).name
+        bar = stack.enter_context(progress_bar(name, sample.total, "rows", show=progress))
+
+        def counted(result: Table) -> Table:
+            summary.add(result)
+            bar.update(len(result))
+            return result
+
+        if copy.fits(sample.table) and not classifier.replaced:
+            columns, threads = classifier.reader.columns, thread_count(options.threads)
+            copy.write(
+                destination,
+                sample.table,
+                Extension(columns, compute, classifier.names, counted),
+                threads=threads,
+                overwrite=overwrite,
+            )
+        else:
+            results = stack.enter_context(ahead(map(compute, stack.enter_context(ahead(chunks)))))
+            write_chunks(map(counted, results), destination, format=format, overwrite=overwrite)
     return summary
-
-
-def sampled(chunks: Iterable[Table], progress: bool, *samplers: Sampler) -> Iterator[Table]:
-    """Yield chunks, and show each to some samplers."""
-    with progress_bar("Sampling", None, "rows", show=progress) as bar:
-        for chunk in chunks:
-            for sampler in samplers:
-                sampler.add(chunk)
-            bar.update(len(chunk))
-            yield chunk
 
 
 def _spooled(chunks: Iterable[Table], spool: IO[bytes]) -> Iterator[Table]:
@@ -149,17 +150,3 @@ def _spooled(chunks: Iterable[Table], spool: IO[bytes]) -> Iterator[Table]:
         count += 1
     spool.seek(0)
     return (pickle.load(spool) for _ in range(count))
-
-
-@contextlib.contextmanager
-def _ahead(items: Iterator[Table]) -> Iterator[Iterator[Table]]:
-    """Give the same items, with another thread making the next while one is in use."""
-
-    def prefetched() -> Iterator[Table]:
-        coming = pool.submit(lambda: next(items, None))
-        while (item := coming.result()) is not None:
-            coming = pool.submit(lambda: next(items, None))
-            yield item
-
-    with ThreadPoolExecutor(1) as pool:
-        yield prefetched()

@@ -19,7 +19,8 @@ from ..catalog._atomic import PathLike, check_writable
 from ..catalog._columns import get_column
 from ..catalog._formats import chunk_rows
 from ..catalog._qp import ensemble_files, write_ensemble
-from ..catalog._sources import Source, as_chunks, sample_of
+from ..catalog._sampling import sample_file
+from ..catalog._sources import Source, as_chunks
 from ..catalog._writing import output_format
 from .distributions import Distributions, checked_class, checked_grid, on_one_grid, pdf_blocks
 from .options import Options
@@ -105,7 +106,7 @@ def pdf_file(
     for file in files:
         check_writable(file, overwrite=options.overwrite)
     model = model and as_model(model)
-    sample = sample_of(read_chunks(source, table=table))
+    sample = sample_file(source, table)
     view = Result(sample.table, options.prefix)
     if view.has("z_pdf") and not view.recorded(Key.PDF_GRID):
         raise ValueError(

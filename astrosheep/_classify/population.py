@@ -15,7 +15,7 @@ from .._models.shares import fit_shares, shares_ratio
 from .._schema.classes import CLASSES, QSO
 from .._schema.flags import WarningFlag
 from .._schema.population import FIELD, TARGETS, Population, as_shares, requested
-from ..catalog._sources import RowSample
+from ..catalog._sampling import RowSample
 from ..photometry._inputs import band_indices, band_magnitudes
 from ..photometry._matrix import Block
 from ..sky._area import covered_area

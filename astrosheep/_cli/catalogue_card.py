@@ -5,14 +5,12 @@ from collections.abc import Mapping
 from astropy.table import Table
 
 from .._classify.classifier import Classifier
-from .._classify.files import sampled
 from .._classify.options import Options
 from .._models.card import Card
 from .._models.model import as_model
 from .._schema.keys import Key, meaning_of
-from ..catalog import read_chunks
 from ..catalog._columns import column_of, list_names
-from ..catalog._sources import sample_of
+from ..catalog._sampling import sample_file
 from ..photometry._inputs import APERTURE
 from ..sky._positions import position_names
 
@@ -24,7 +22,7 @@ def catalogue_card(
 ) -> Card:
     """Say what `classify` would decide for a file, from the sample that it would take."""
     chosen = model and as_model(model)
-    sample = sample_of(sampled(read_chunks(path, table=table), progress=True))
+    sample = sample_file(path, table)
     try:
         entries = _decisions(
             Classifier(sample, chosen, Options(columns=columns, overwrite=True, device="cpu")),

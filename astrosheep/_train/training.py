@@ -23,7 +23,8 @@ from .._schema.classes import CLASSES, GALAXY, UNLABELLED
 from .._schema.population import by_class
 from .._version import __version__
 from ..catalog._columns import list_names
-from ..catalog._sources import Source, as_chunks, as_table, sample_of
+from ..catalog._sampling import sample_of
+from ..catalog._sources import Source, as_chunks, as_table
 from ..photometry._matrix import MatrixReader
 from ..sky._area import FULL_SKY, covered_area
 from .samples import Weights, find_label, read_sample, usable_inputs

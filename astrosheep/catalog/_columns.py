@@ -1,7 +1,7 @@
 """Find a table's columns, take their values, and describe new ones."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -69,6 +69,16 @@ def list_names(names: Iterable[str], most: int = 30) -> str:
     return ", ".join(names[:most]) + more if names else "none"
 
 
+def table_of(columns: Mapping[str, Any], meta: Any, kind: type[Table] = Table) -> Table:
+    """Return a table of new columns, which have their names and one length, and are not copied."""
+    if kind is not Table or not all(isinstance(column, Column) for column in columns.values()):
+        return kind(list(columns.values()), names=list(columns), meta=meta, copy=False)
+    table = Table(meta=meta, copy=False)
+    for name, column in columns.items():  # Table's own way would make each column again.
+        table.columns[name], column.parent_table = column, table
+    return table
+
+
 def find_meta(table: Table, key: str) -> Any:
     """Return a metadata entry named in any letter case, or None."""
     return next((v for k, v in table.meta.items() if str(k).lower() == key.lower()), None)
@@ -78,17 +88,17 @@ def values_and_mask(column: Any) -> tuple[np.ndarray, np.ndarray | None]:
     """Return a column's plain values and its mask (None if it has none), without copying."""
     mask = getattr(column, "mask", False)
     values = np.asarray(getattr(column, "unmasked", column))
-    return values, np.asarray(mask) if np.ndim(mask) else None
+    return values, np.asarray(mask) if mask is not False and np.ndim(mask) else None
 
 
 def numbers_and_mask(column: Any) -> tuple[np.ndarray, np.ndarray | None]:
     """Return `values_and_mask` for a column that must hold one number a row."""
     values, mask = values_and_mask(column)
+    if values.ndim == 1 and values.dtype.kind in "biuf":
+        return values, mask
     name = getattr(getattr(column, "info", None), "name", None)
     if values.ndim != 1:
         raise ValueError(f"Column {name!r} has shape {values.shape}, not one number a row.")
-    if values.dtype.kind in "biuf":
-        return values, mask
     words = as_text(column)
     words = np.where(np.isin(np.strings.lower(words), ["", "null", "none", "--"]), "nan", words)
     try:

@@ -8,7 +8,7 @@ import numpy as np
 from astropy.table import Column, MaskedColumn, Table
 from astropy.table.column import col_copy
 
-from ._columns import list_names
+from ._columns import list_names, table_of
 
 
 def clashing_names(table: Table, names: Iterable[str], *, overwrite: bool) -> list[str]:
@@ -121,9 +121,5 @@ def with_columns(
     own = copies.columns if copies else table.columns
     every = {name: column for name, column in own.items() if name not in replaced} | added
     kept = {k: v for k, v in table.meta.items() if str(k).upper() not in meta}
-    return type(table)(
-        list(every.values()),
-        names=list(every),
-        meta=copy.deepcopy(kept) | {k: v for k, v in meta.items() if v is not None},
-        copy=False,
-    )
+    meta = copy.deepcopy(kept) | {k: v for k, v in meta.items() if v is not None}
+    return table_of(every, meta, type(table))

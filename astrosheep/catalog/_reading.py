@@ -16,7 +16,7 @@ from astropy.table import Table
 
 from ._atomic import PathLike
 from ._folders import as_one_catalogue, parts_of, stack_tiles
-from ._formats import WRITTEN
+from ._formats import WRITTEN, Wanted
 from ._formats.detection import format_of_content
 from ._formats.request import Request
 
@@ -120,11 +120,21 @@ def count_rows(path: PathLike, *, table: int | str | None = None) -> int | None:
     if path.is_dir():
         counts = [count_rows(file, table=table) for file in parts_of(path)]
         return None if None in counts else sum(filter(None, counts))
-    with _explained(path):
+    with explained(path):
         format = format_of_content(request := Request(path, table))
         return (
             _module(format).count_rows(request) if format in ("fits", "parquet", "hdf5") else None
         )
+
+
+def read_rows(path: PathLike, wanted: Wanted, table: int | str | None) -> tuple[Table, int] | None:
+    """Return some rows of a file and its length, if that is quicker than reading them all."""
+    if (path := Path(path).expanduser()).is_dir():
+        return None
+    with explained(path):
+        format = format_of_content(request := Request(path, table))
+        is_quick = format in ("fits", "parquet", "csv")
+        return _module(format).read_rows(request, wanted) if is_quick else None
 
 
 def _module(name: str) -> Any:
@@ -137,7 +147,7 @@ def _tables(request: Request, format: str | None) -> Iterator[Table]:
         parts = ((file.path, table) for file in files for table in _tables(file, format))
         yield from as_one_catalogue(request.path, parts)
         return
-    with _explained(request.path):
+    with explained(request.path):
         format = (format or format_of_content(request)).lower()
         if format in _READERS:
             yield from _module(_READERS[format]).read(request)
@@ -148,7 +158,7 @@ def _tables(request: Request, format: str | None) -> Iterator[Table]:
 
 
 @contextlib.contextmanager
-def _explained(path: Path) -> Iterator[None]:
+def explained(path: Path) -> Iterator[None]:
     """Name the file in the errors that its content causes. Any other error is left as it is."""
     if path.exists() and not path.is_file():
         raise OSError(f"{path} is a pipe or a device. Give the name of a file.")

@@ -1,5 +1,6 @@
 """Write a catalogue file, whole or in chunks."""
 
+import contextlib
 import functools
 import importlib
 import itertools
@@ -66,14 +67,20 @@ def write_chunks(
         As for `write`.
     """
     format = output_format(path, format)
-    compression, name = COMPRESSIONS.get(Path(path).suffix.lower()), plain_stem(Path(path))
-    tables = as_chunks(map(_with_named_index, chunks))
+    with output_file(path, overwrite=overwrite) as plain:
+        _write(as_chunks(map(_with_named_index, chunks)), plain, format, plain_stem(Path(path)))
+
+
+@contextlib.contextmanager
+def output_file(path: PathLike, *, overwrite: bool) -> Iterator[Path]:
+    """Yield where to write a file, and then put it in place, compressed if its name says so."""
+    compression = COMPRESSIONS.get(Path(path).suffix.lower())
     with atomic_path(path, overwrite=overwrite) as temporary:
         try:
             if compression is None:
-                _write(tables, temporary, format, name)
+                yield temporary
                 return
-            _write(tables, plain := temporary.with_name("uncompressed"), format, name)
+            yield (plain := temporary.with_name("uncompressed"))
             level = {} if compression.__name__ == "lzma" else {"compresslevel": 1}
             with plain.open("rb") as source, compression.open(temporary, "wb", **level) as sink:
                 shutil.copyfileobj(source, sink)

@@ -14,7 +14,7 @@ import pandas as pd
 
 from .._runtime import require
 from ..catalog._frames import frame_to_table
-from ..catalog._sources import RowSample, sampled_rows
+from ..catalog._sampling import RowSample, sampled_rows
 
 _FAN_IN = 8
 

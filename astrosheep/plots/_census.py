@@ -10,7 +10,7 @@ from .._schema.classes import QSO
 from .._schema.counts import Counts
 from .._schema.keys import KEYS
 from .._schema.result import DEFAULT_CONFIDENCE, Result
-from ..catalog._sources import Sampler
+from ..catalog._sampling import Sampler
 from ..sky._area import covered_area
 from ..sky._positions import position_names
 from ._bands import Band

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..catalog._sources import RowSample
+from ..catalog._sampling import RowSample
 from ._positions import positions, unit_vectors
 
 FULL_SKY = 41_253.0  # Square degrees.

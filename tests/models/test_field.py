@@ -9,7 +9,7 @@ from astrosheep._models.estimator import METHODS
 from astrosheep._models.field import fitting
 from astrosheep._models.field.counts import quasars_brighter_than
 from astrosheep._schema.result import Result
-from astrosheep.catalog._sources import sample_of
+from astrosheep.catalog._sampling import sample_of
 from astrosheep.sky._area import covered_area
 from benchmarks.fields import quasar_excess
 from tests.helpers import assert_same_results, quick_train

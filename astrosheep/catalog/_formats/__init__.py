@@ -2,12 +2,14 @@
 
 A format's module has ``read(request)``, which yields tables: the whole file as one, or else
 chunks of about `CHUNK_BYTES`. One that we write also has ``CAPABILITIES`` and
-``write(fields, meta, chunks, stream)``.
+``write(fields, meta, chunks, stream)``. One that can pass over rows has ``read_rows(request,
+wanted)``, which returns the `Wanted` rows and how many there are in all, or else None.
 """
 
 import bz2
 import gzip
 import lzma
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,9 @@ MAX_COLUMNS = 20_000
 
 #: A column's values, and its mask or None.
 Cells = tuple[np.ndarray, np.ndarray | None]
+#: Given ``start``, ``stop`` and a table's length, returns the numbers of some rows between the two.
+#: A longer table's are among a shorter one's, so the length so far will do.
+Wanted = Callable[[int, int, int], np.ndarray]
 
 #: The names and suffixes of the formats that a module here writes.
 WRITTEN = {

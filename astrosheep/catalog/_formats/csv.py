@@ -12,11 +12,11 @@ import pyarrow as pa
 from astropy.table import Table
 
 from ..._runtime import thread_count
-from . import Cells, check_size, row_slices
+from . import Cells, Wanted, check_size, row_slices
 from .arrow import from_arrow, is_text, text_width, to_arrow
 from .csv_cells import KINDS, first_kind, keep_as_text, may_round, parse
 from .csv_header import Header, find_header
-from .delimited import parse_block, read_blocks, tidy_block, write_names, write_rows
+from .delimited import line_ends, parse_block, read_blocks, tidy_block, write_names, write_rows
 from .fields import Capabilities, Field
 from .request import Request, read_lines
 from .text import to_bytes
@@ -30,9 +30,21 @@ _CUT_SHORT = re.compile(r"#INFO\t.*(QUERY_STATUS=OVERFLOW|truncated result)")
 
 def read(request: Request) -> Iterator[Table]:
     """Yield a table of a file."""
+    for reader in readers(request):
+        yield from reader.tables()
+
+
+def read_rows(request: Request, wanted: Wanted) -> tuple[Table, int] | None:
+    """Parse only some lines, unless a row may take several."""
+    found = [reader.some_rows(wanted) for reader in readers(request)]
+    return found[0]
+
+
+def readers(request: Request) -> Iterator["Reader"]:
+    """Yield the reader of the wanted table."""
     for name, start in request.choose(_tables(request)):
         with ThreadPoolExecutor(thread_count()) as pool:
-            yield from _Reader(request, name, start, pool).tables()
+            yield Reader(request, name, start, pool)
 
 
 def _tables(request: Request) -> Iterator[tuple[str, tuple[str, int]]]:
@@ -62,36 +74,37 @@ def _table_name(mark: re.Match[str]) -> str:
     return mark[1] or f"Table{mark[2] or ''}"
 
 
-class _Reader:
+class Reader:
     """One table of a file. A first pass settles each column's type and width."""
 
     def __init__(self, request: Request, name: str, start: int, pool: ThreadPoolExecutor) -> None:
         self._request, self._name, self._pool = request, name, pool
         with request.open_text() as stream:
             lines = itertools.islice(read_lines(stream), start, None)
-            self._header: Header = find_header(request, lines, start)
-        self._first_row = start + self._header.lines
-        names = list(filter(request.wants, self._header.names))
-        self._kinds = {n: {"text"} if n in self._header.text else set(KINDS) for n in names}
+            self.header: Header = find_header(request, lines, start)
+        self._first_row = start + self.header.lines
+        names = list(filter(request.wants, self.header.names))
+        self._kinds = {n: {"text"} if n in self.header.text else set(KINDS) for n in names}
         self._widths = dict.fromkeys(names, 1)
         self._unmeasured: set[str] = set()  # Columns that Arrow has parsed as numbers.
         self._irregular: set[str] = set()  # Those whose numbers it cannot parse as they stand.
         self._tidy_blocks: set[int] = set()
+        self._expected: dict[str, pa.DataType] = {}
 
     def tables(self) -> Iterator[Table]:
         """Yield the table, whole or in chunks."""
         whole, history = self._request.whole, []
         held: list[Arrays] = []
-        for arrays in map(self._typed, self._blocks(warn=True)):
+        for arrays in map(self.typed, self.blocks(warn=True)):
             held = [*held, arrays] if whole else [arrays]
             history.append({name: first_kind(kinds) for name, kinds in self._kinds.items()})
         self._kinds = {name: {kind} for name, kind in history[-1].items()}
         if not whole and any(history[-1][name] == "text" for name in self._unmeasured):
-            deque(map(self._typed, self._blocks()), 0)
+            deque(map(self.typed, self.blocks()), 0)
         blocks: Iterable[Arrays] = held
         if len(held) < len(history) or history[0] != history[-1]:
             held.clear()
-            blocks = map(self._typed, self._blocks())
+            blocks = map(self.typed, self.blocks())
         if whole:
             parts = zip(*(arrays.values() for arrays in blocks), strict=True)
             joined = [pa.chunked_array([c for a in p for c in a.chunks], p[0].type) for p in parts]
@@ -99,8 +112,30 @@ class _Reader:
         for arrays in blocks:
             yield from self._slices(arrays)
 
-    def _blocks(self, *, warn: bool = False) -> Iterator[bytes]:
-        header = self._header
+    def some_rows(self, wanted: Wanted) -> tuple[Table, int] | None:
+        """Do `read_rows`."""
+        lines, total = dict[int, bytes](), 0
+        for data in self.blocks():
+            ends = line_ends(data)
+            if b'"' in data:
+                quotes = np.flatnonzero(np.frombuffer(data, np.uint8) == ord('"'))
+                if (np.searchsorted(quotes, ends) % 2).any():
+                    return None
+            start, total = total, total + len(ends) - 1
+            rows = wanted(start, total, total)
+            places = (part.tolist() for part in (rows, ends[rows - start], ends[rows - start + 1]))
+            lines |= {row: data[first:last] for row, first, last in zip(*places, strict=True)}
+        chosen = map(lines.__getitem__, wanted(0, total, total).tolist())
+        return self.table(self.typed(b"".join([*chosen, b"\n"]))), total
+
+    def expect(self, sample: Table) -> None:
+        """Try a sample's types of numbers first, for a caller that needs no cell's spelling."""
+        numeric = (column for column in sample.itercols() if column.dtype.kind in "iuf")
+        self._expected = {column.name: pa.from_numpy_dtype(column.dtype) for column in numeric}
+
+    def blocks(self, *, warn: bool = False) -> Iterator[bytes]:
+        """Yield rows and nothing else, with a line break before the first and after each."""
+        header = self.header
         with self._request.open_text() as stream:
             for _ in range(self._first_row):
                 stream.readline()
@@ -128,12 +163,15 @@ class _Reader:
             is_number = kinds in ({"float64", "text"}, {"float64"}, {"int64"}, {"uint64"})
             if is_number and name not in self._irregular:
                 types[name] = pa.type_for_alias(first_kind(kinds))
+        types |= {
+            name: kind for name, kind in self._expected.items() if name not in self._irregular
+        }
         try:
-            block = parse_block(data, self._header.names, types, self._header.separator)
+            block = parse_block(data, self.header.names, types, self.header.separator)
         except pa.ArrowInvalid as error:
             if not (column := re.match(r"In CSV column #(\d+)", str(error))):
                 raise
-            irregular = {self._header.names[int(column[1])]}
+            irregular = {self.header.names[int(column[1])]}
         else:
             floats = [n for n in types if types[n] == pa.float64() and "text" in self._kinds[n]]
             if not (irregular := {name for name in floats if may_round(block[name])}):
@@ -143,9 +181,9 @@ class _Reader:
         self._irregular |= irregular if len(self._irregular) < 3 else set(types)
         return self._parse(data)
 
-    def _typed(self, data: bytes) -> Arrays:
+    def typed(self, data: bytes) -> Arrays:
         """Return each column of a block as the first type that holds it and the blocks before."""
-        block, decimal_comma = self._parse(data), self._header.separator == ";"
+        block, decimal_comma = self._parse(data), self.header.separator == ";"
 
         def convert(name: str) -> pa.ChunkedArray:
             if not is_text((cells := block[name]).type):
@@ -161,14 +199,17 @@ class _Reader:
 
     def _slices(self, arrays: Arrays) -> Iterator[Table]:
         """Yield columns as tables, in as many pieces as their padded text needs."""
-        unnamed = self._header.unnamed
-        names = [name for name in arrays if name not in unnamed or "empty" not in self._kinds[name]]
-        text_bytes = sum(4 * self._widths[name] for name in names if is_text(arrays[name].type))
+        text_bytes = sum(4 * self._widths[name] for name in arrays if is_text(arrays[name].type))
         length = max(map(len, arrays.values()), default=0)
         for rows in row_slices(length, text_bytes, whole=self._request.whole):
-            parts = [arrays[name][rows] for name in names]
-            cells = self._pool.map(_cells, parts, map(self._widths.get, names))
-            yield self._header.metadata.table(dict(zip(names, cells, strict=True)))
+            yield self.table({name: array[rows] for name, array in arrays.items()})
+
+    def table(self, arrays: Arrays) -> Table:
+        """Return typed columns as a table, without those that have neither a name nor a value."""
+        unnamed = self.header.unnamed
+        names = [name for name in arrays if name not in unnamed or "empty" not in self._kinds[name]]
+        cells = self._pool.map(_cells, map(arrays.get, names), map(self._widths.get, names))
+        return self.header.metadata.table(dict(zip(names, cells, strict=True)))
 
 
 def _cells(array: pa.ChunkedArray, width: Any) -> Cells:
@@ -186,9 +227,14 @@ def write(
     """Write names and rows, with a column for each element of an array, and no metadata."""
     elements = [(n, index) for n, field in enumerate(fields) for index in np.ndindex(field.shape)]
     names = [fields[n].name + "".join(f"[{i}]" for i in index) for n, index in elements]
-    guarded = keep_as_text(to_arrow(to_bytes(np.array(names)), None))
-    write_names(stream, guarded.to_pylist(), separator)
+    write_header(stream, names, separator)
     for chunk in chunks:
         parts = ([None if a is None else a[:, *index] for a in chunk[n]] for n, index in elements)
         arrays = list(itertools.starmap(to_arrow, parts))
         write_rows(stream, [keep_as_text(a) if is_text(a.type) else a for a in arrays], separator)
+
+
+def write_header(stream: BinaryIO, names: list[str], separator: str) -> None:
+    """Write the line of names, none of which a spreadsheet would run."""
+    guarded = keep_as_text(to_arrow(to_bytes(np.array(names)), None))
+    write_names(stream, guarded.to_pylist(), separator)

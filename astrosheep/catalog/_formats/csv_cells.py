@@ -44,10 +44,9 @@ def parse(
 def keep_as_text(words: pa.Array) -> pa.Array:
     """Put an apostrophe before each cell that a spreadsheet would run. `parse` removes it."""
     runs = pc.match_substring_regex(words, f"^{_FORMULA}")
-    if not _any(runs):
-        return words
-    runs = pc.and_not(runs, pc.match_substring_regex(words, _HARMLESS))
-    return pc.if_else(runs, pc.utf8_replace_slice(words, 0, 0, "'"), words)
+    if _any(runs):
+        runs = pc.and_not(runs, pc.match_substring_regex(words, _HARMLESS))
+    return pc.if_else(runs, pc.utf8_replace_slice(words, 0, 0, "'"), words) if _any(runs) else words
 
 
 def _any(flags: pa.ChunkedArray) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, BinaryIO, TextIO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
@@ -70,6 +71,11 @@ def tidy_block(block: str, separator: str, not_rows: str) -> str:
     return block
 
 
+def line_ends(data: Any) -> np.ndarray:
+    """Return the places of the line breaks in some bytes."""
+    return np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+
+
 def parse_block(
     data: bytes,
     names: list[str],
@@ -117,19 +123,20 @@ def write_names(stream: BinaryIO, names: list[str], separator: str) -> None:
 
 
 def write_rows(stream: BinaryIO, arrays: list[Any], separator: str) -> None:
-    """Write arrays as rows, with text quoted and nulls empty."""
-    table = pa.Table.from_arrays(arrays, names=[""] * len(arrays))
-    options = pyarrow.csv.WriteOptions(include_header=False, delimiter=separator)
-
-    def as_text(start: int) -> Any:
-        sink = pa.BufferOutputStream()
-        pyarrow.csv.write_csv(table.slice(start, step), sink, options)
-        text = sink.getvalue()
-        if all(array.null_count for array in arrays):  # Other readers skip a row that is blank.
-            blank = rf"(?<=\n)(?={separator}*\n)"
-            text = _outside_quotes(blank, '""', "\n" + text.to_pybytes().decode())[1:].encode()
-        return text
-
+    """Write arrays as `rows_text`."""
     step = max(_CELLS_A_TASK // len(arrays), 1000)
+    pieces = ([a.slice(start, step) for a in arrays] for start in range(0, len(arrays[0]), step))
     with ThreadPoolExecutor(thread_count()) as pool:  # Spelling out numbers is most of the work.
-        stream.writelines(pool.map(as_text, range(0, len(table), step)))
+        stream.writelines(pool.map(rows_text, pieces, itertools.repeat(separator)))
+
+
+def rows_text(arrays: list[Any], separator: str) -> Any:
+    """Return the bytes of arrays as rows, with text quoted and nulls empty."""
+    table, sink = pa.Table.from_arrays(arrays, names=[""] * len(arrays)), pa.BufferOutputStream()
+    options = pyarrow.csv.WriteOptions(include_header=False, delimiter=separator)
+    pyarrow.csv.write_csv(table, sink, options)
+    text = sink.getvalue()
+    if all(array.null_count for array in arrays):  # Other readers skip a row that is blank.
+        blank = rf"(?<=\n)(?={separator}*\n)"
+        text = _outside_quotes(blank, '""', "\n" + text.to_pybytes().decode())[1:].encode()
+    return text

@@ -6,6 +6,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -13,7 +14,7 @@ import numpy as np
 from astropy.io import fits
 from astropy.table import Table
 
-from . import Cells, check_size, row_slices
+from . import Cells, Wanted, check_size, row_slices
 from .fields import Capabilities, Field
 from .fits_columns import StoredColumn, read_ascii_rows
 from .fits_header import (
@@ -39,13 +40,33 @@ def read(request: Request) -> Iterator[Table]:
     """Yield a table of a file."""
     with request.open() as stream:
         for header in request.choose(_tables(request, stream)):
-            numbers = range(1, header["TFIELDS"] + 1)
-            names = request.unique([str(header.get(f"TTYPE{n}") or f"col{n}") for n in numbers])
-            metadata = read_metadata(header, names)
-            kept = [name for name in names if request.wants(metadata.own_name(name))]
-            reader = _ascii_chunks if header["XTENSION"] == "TABLE" else _binary_chunks
-            chunks = reader(request, stream, header, names, kept) if kept else [{}]
-            yield from map(metadata.table, chunks)
+            yield from _chunks(request, stream, header)
+
+
+def read_rows(request: Request, wanted: Wanted) -> tuple[Table, int] | None:
+    """Seek some rows, unless they have parts elsewhere in the file."""
+    with request.open() as stream:
+        header = next(request.choose(_tables(request, stream)))
+        if header["PCOUNT"] or header["NAXIS2"] < 2:
+            return None
+        start, width, total, rows = stream.tell(), header["NAXIS1"], header["NAXIS2"], io.BytesIO()
+        check_size("row", width)
+        for row in (numbers := wanted(0, total, total)).tolist():
+            stream.seek(start + row * width)
+            rows.write(stream.read(width))
+    header["NAXIS2"] = len(numbers)
+    rows.seek(0)
+    return next(_chunks(replace(request, whole=True), rows, header)), total
+
+
+def _chunks(request: Request, stream: BinaryIO, header: fits.Header) -> Iterator[Table]:
+    numbers = range(1, header["TFIELDS"] + 1)
+    names = request.unique([str(header.get(f"TTYPE{n}") or f"col{n}") for n in numbers])
+    metadata = read_metadata(header, names)
+    kept = [name for name in names if request.wants(metadata.own_name(name))]
+    reader = _ascii_chunks if header["XTENSION"] == "TABLE" else _binary_chunks
+    chunks = reader(request, stream, header, names, kept) if kept else [{}]
+    return map(metadata.table, chunks)
 
 
 def count_rows(request: Request) -> int:

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from astropy.table import Column, Table
 from astropy.table.serialize import SerializedColumn
 
-from . import Cells, check_size, chunk_rows, row_slices
+from . import Cells, Wanted, check_size, chunk_rows, row_slices
 from .arrow import from_arrow, is_number_list, is_text, text_width, to_arrow
 from .fields import Capabilities, Field
 from .metadata import MASKED_COLUMN, MIXINS, YAML_KEY, Metadata, to_yaml
@@ -44,27 +44,37 @@ def count_rows(request: Request) -> int:
         return file.metadata.num_rows
 
 
-def read(request: Request) -> Iterator[Table]:
-    """Yield the table of a file."""
+def read_rows(request: Request, wanted: Wanted) -> tuple[Table, int] | None:
+    """Convert only some rows. Arrow cannot seek within a group of rows, so it decodes them all."""
+    total = count_rows(request)
+    tables = list(read(request, wanted(0, total, total))) if total else []
+    return (tables[0], total) if tables else None
+
+
+def read(request: Request, numbers: np.ndarray | None = None) -> Iterator[Table]:
+    """Yield the table of a file, or one table of some of its rows."""
     with _open(request) as file:
         schema = file.schema_arrow
         names, entries = request.unique(schema.names), _decoded(schema.metadata)
         metadata = _read_metadata(schema, names, entries)
         types = {n: kind for n, kind in zip(names, schema.types, strict=True) if request.wants(n)}
 
-        def batches(columns: list[str]) -> Iterator[Any]:
+        is_whole = request.whole or numbers is not None
+
+        def batches(columns: list[str], numbers: np.ndarray | None = None) -> Iterator[Any]:
             chosen = columns if names == schema.names else None  # Arrow selects by name.
             if request.whole or not file.metadata.num_rows:
                 found = [file.read(chosen)]
             else:
                 rows = chunk_rows(_row_bytes(file, chosen))
-                found = file.iter_batches(rows, columns=chosen, use_threads=False)
+                found = file.iter_batches(rows, columns=chosen, use_threads=numbers is not None)
+                found = found if numbers is None else [_taken(found, numbers)]
             return (batch.rename_columns(names) if chosen is None else batch for batch in found)
 
         # A first pass finds what the header does not say, so that all chunks have the same types.
         widths = {n: int(entries.get(_WIDTH + n, 0)) for n, kind in types.items() if _is_text(kind)}
         widths = {name: width * (width <= _MAX_DECLARED_WIDTH) for name, width in widths.items()}
-        unsized = [name for name, width in widths.items() if not width and not request.whole]
+        unsized = [name for name, width in widths.items() if not width and not is_whole]
         lists = [
             name for name, kind in types.items() if is_number_list(kind) and YAML_KEY not in entries
         ]
@@ -79,12 +89,21 @@ def read(request: Request) -> Iterator[Table]:
         padded = {
             n: width for n, width in widths.items() if metadata.columns[n].get("dtype") != "O"
         }
-        for batch in batches(list(types)):
+        for batch in batches(list(types), numbers):
             arrays = {n: batch[n].cast(types[n]) if n in lists else batch[n] for n in types}
-            for rows in row_slices(len(batch), 4 * sum(widths.values()), whole=request.whole):
+            for rows in row_slices(len(batch), 4 * sum(widths.values()), whole=is_whole):
                 yield metadata.table(
                     {name: from_arrow(a[rows], padded.get(name) or 1) for name, a in arrays.items()}
                 )
+
+
+def _taken(batches: Iterable[pa.RecordBatch], numbers: np.ndarray) -> pa.Table:
+    parts, start = [], 0
+    for batch in batches:
+        first, last = np.searchsorted(numbers, [start, start + len(batch)])
+        parts.append(batch.take(to_arrow(numbers[first:last] - start, None)))
+        start += len(batch)
+    return pa.Table.from_batches(parts)
 
 
 def _row_bytes(file: pq.ParquetFile, columns: list[str] | None) -> int:

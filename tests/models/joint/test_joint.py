@@ -14,7 +14,7 @@ from astrosheep._models.joint.losses import Targets, total_loss
 from astrosheep._models.joint.prediction import forward
 from astrosheep._models.model import as_model
 from astrosheep._train import read_sample
-from astrosheep.catalog._sources import sample_of
+from astrosheep.catalog._sampling import sample_of
 from tests.helpers import assert_same_results, score
 from tests.models.joint.quick import OPTIONS
 

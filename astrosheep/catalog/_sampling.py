@@ -1,0 +1,120 @@
+"""A bounded sample of a catalogue's rows, which is the same however the catalogue is cut up."""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+from astropy.table import Table
+
+from .._blocks import block_slices
+from .._runtime import progress_bar
+from ._atomic import PathLike
+from ._reading import read_chunks, read_rows
+from ._rows import take_rows
+from ._sources import as_chunks, stacked
+
+SAMPLE_ROWS = 10_000
+_GOLDEN = np.uint32(2654435769)  # 2**32 over the golden ratio, whose multiples spread most evenly.
+_BLOCK_ROWS = 2**16
+
+
+class RowSample(NamedTuple):
+    """About `SAMPLE_ROWS` of a catalogue's rows, or all of a smaller one, and its length."""
+
+    table: Table
+    total: int
+
+
+def sampled_rows(start: int, stop: int, total: int) -> np.ndarray:
+    """Return the numbers of the rows from ``start`` to ``stop`` that a catalogue's sample has."""
+    parts = [np.empty(0, np.intp)]
+    for block in block_slices(stop - start, _BLOCK_ROWS):
+        numbers = np.arange(block.start, block.stop, dtype=np.uint32) + np.uint32(start % 2**32)
+        parts.append(start + block.start + np.flatnonzero(_is_sampled(numbers, total)))
+    return np.concatenate(parts)
+
+
+def _is_sampled(numbers: np.ndarray, total: int) -> np.ndarray:
+    # A longer catalogue's rows are among a shorter one's, so the length need not be known ahead.
+    return numbers * _GOLDEN <= min(2**32 * SAMPLE_ROWS // max(total, 1), 2**32 - 1)
+
+
+def sample_of(chunks: Table | Iterable[Table]) -> RowSample:
+    """Return the same sample however a catalogue is cut into chunks."""
+    sampler = Sampler()
+    for chunk in as_chunks(chunks):
+        sampler.add(chunk)
+    return sampler.sample()
+
+
+def sample_file(
+    path: PathLike, table: int | str | None, *others: "Sampler", progress: bool = True
+) -> RowSample:
+    """Return the sample of a file or a folder, and add its rows to any other samplers."""
+    samplers = [Sampler(), *others]
+    if not add_by_seeking(path, table, *samplers):
+        for _ in sampled(read_chunks(path, table=table), progress, *samplers):
+            pass
+    return samplers[0].sample()
+
+
+def add_by_seeking(path: PathLike, table: int | str | None, *samplers: "Sampler") -> bool:
+    """Give samplers a file from only the rows that they keep, if its format allows that."""
+
+    def wanted(start: int, stop: int, total: int) -> np.ndarray:
+        offsets = {sampler.total for sampler in samplers}
+        parts = (sampled_rows(n + start, n + stop, n + total) - n for n in offsets)
+        return functools.reduce(np.union1d, parts)
+
+    if not (found := read_rows(path, wanted, table)):
+        return False
+    rows, total = found
+    numbers = wanted(0, total, total)
+    for sampler in samplers:
+        sampler.add(rows, (numbers, total))
+    return True
+
+
+def sampled(chunks: Iterable[Table], progress: bool, *samplers: "Sampler") -> Iterator[Table]:
+    """Yield chunks, and show each to some samplers."""
+    with progress_bar("Sampling", None, "rows", show=progress) as bar:
+        for chunk in chunks:
+            for sampler in samplers:
+                sampler.add(chunk)
+            bar.update(len(chunk))
+            yield chunk
+
+
+class Sampler:
+    """Gathers a `RowSample` from chunks as they pass, which follow ``start`` earlier rows."""
+
+    def __init__(self, start: int = 0) -> None:
+        self._parts: list[tuple[np.ndarray, Table]] = []
+        self.total = start
+
+    def add(self, chunk: Table, part_of: tuple[np.ndarray, int] | None = None) -> None:
+        """Take in the next chunk, which may be only ``part_of`` one: these rows, of so many."""
+        start, stop = self.total, self.total + (part_of[1] if part_of else len(chunk))
+        numbers = sampled_rows(start, stop, stop)
+        rows = np.searchsorted(part_of[0], numbers - start) if part_of else numbers - start
+        self._keep(numbers, chunk if len(rows) == len(chunk) else take_rows(chunk, rows), stop)
+
+    def extend(self, later: "Sampler", convert: Callable[[Table], Table]) -> None:
+        """Take in what another has gathered of the next rows, in this one's columns."""
+        table = later.sample().table
+        self._keep(later._parts[0][0], convert(table), later.total)
+
+    def _keep(self, numbers: np.ndarray, rows: Table, total: int) -> None:
+        self._parts.append((numbers.astype(np.uint32), rows))
+        self.total = total
+        if sum(len(kept) for kept, _ in self._parts) > 3 * SAMPLE_ROWS:
+            self.sample()
+
+    def sample(self) -> RowSample:
+        """Return the sample of the rows so far."""
+        if len(self._parts) > 1:
+            numbers = np.concatenate([kept for kept, _ in self._parts])
+            keep = _is_sampled(numbers, self.total)
+            self._parts = [(numbers[keep], stacked([part for _, part in self._parts])[keep])]
+        return RowSample(self._parts[0][1] if self._parts else Table(), self.total)
