@@ -1,6 +1,6 @@
 """Run the command line as ``python -m astrosheep``."""
 
-from ._cli import main
+from ._cli import program
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(program())

@@ -44,6 +44,14 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
+def keep_freed_memory() -> None:
+    """Stop each block's arrays from going back to the system, which makes work far slower.
+
+    glibc keeps freed memory in proportion to the largest array yet freed, up to 32 MiB.
+    """
+    np.empty(_KEPT_BYTES, np.uint8)
+
+
 def block_slices(rows: int, block_rows: int) -> list[slice]:
     """Return slices that cover some rows, none of them empty."""
     return [slice(start, min(start + block_rows, rows)) for start in range(0, rows, block_rows)]
@@ -55,9 +63,7 @@ def for_each_block(
     """Call ``work`` with each of the `block_slices`."""
     blocks = block_slices(rows, block_rows)
     workers = min(thread_count(threads), len(blocks))
-    # glibc keeps freed memory in proportion to the largest array yet freed, up to 32 MiB. Without
-    # this untouched one, each block's arrays go back to the system and the work takes far longer.
-    np.empty(_KEPT_BYTES, np.uint8)
+    keep_freed_memory()
     with single_threaded_blas():
         if workers <= 1:
             for block in blocks:

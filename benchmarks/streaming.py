@@ -2,17 +2,16 @@
 
 python -m benchmarks.streaming [--rows N ...] [--formats FORMAT ...] [--peer] [--folder FOLDER]
 
-Each run is a new process. Inputs and the peer's fit are kept in FOLDER and used again.
+Each run is a new process, and the two take turns. FOLDER keeps the inputs and the peer's fit.
 """
 
 import argparse
-import os
 import pickle
-import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median
 
 from astropy.table import Table
 
@@ -62,44 +61,48 @@ def peer_fit(folder):
     return path
 
 
-def run(label, *arguments):
-    """Run Python, and return the seconds."""
+def run(*arguments):
+    """Run Python, and return its seconds and megabytes."""
     command = [sys.executable, "-c", LAUNCHER, *map(str, arguments)]
     megabytes, seconds = timed(lambda: float(subprocess.check_output(command)))
-    print(f"{label}: {seconds:.2f} s, {megabytes:.0f} MB", flush=True)
-    return seconds
+    return seconds, megabytes
+
+
+def text(runs):
+    seconds, megabytes = zip(*runs, strict=True)
+    return f"{median(seconds):.2f} s, {max(megabytes):.0f} MB"
 
 
 def measure_readers(classified):
     """Time the commands that take a classified file."""
     for command, *name in [("evaluate",), ("map", "map.fits"), ("report", "report.html")]:
         outputs = [classified.with_name(name[0]), "--overwrite"] if name else []
-        run(f"  {command}", "-m", "astrosheep", command, classified, *outputs)
+        print(f"  {command}:", text([run("-m", "astrosheep", command, classified, *outputs)]))
 
 
-def measure(path, fit, readers):
-    output = path.with_stem("output")
-    output.unlink(missing_ok=True)
-    os.sync()
-    ours = run(f"{path.name} astrosheep", "-m", "astrosheep", "classify", path, output)
+def measure(path, fit, readers, repeats):
+    output, ours, theirs = path.with_stem("output"), [], []
+    peer = ON_POLARS if path.suffix in (".csv", ".parquet") else PEER
+    for _ in range(repeats):
+        if fit:
+            output.unlink(missing_ok=True)
+            theirs.append(run("-c", peer, fit, path, output))
+        output.unlink(missing_ok=True)
+        ours.append(run("-m", "astrosheep", "classify", path, output))
+    ratio = fit and median(t for t, _ in theirs) / median(t for t, _ in ours)
+    beside = f"; peer {text(theirs)}; {ratio:.2f}x" if fit else ""
+    print(f"{path.name}: astrosheep {text(ours)}{beside}", flush=True)
     if readers:
         measure_readers(output)
     output.unlink()
-    if fit:
-        _, copy = timed(lambda: shutil.copyfile(path, output))
-        output.unlink()
-        print(f"{path.name} copy: {copy:.2f} s; astrosheep takes {ours / copy:.1f} times as long")
-        peer = ON_POLARS if path.suffix in (".csv", ".parquet") else PEER
-        theirs = run(f"{path.name} CatBoost script", "-c", peer, fit, path, output)
-        output.unlink()
-        print(f"{path.name}: {theirs / ours:.2f}x", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="+", default=[10_000_000])
     parser.add_argument("--formats", nargs="+", default=["fits"])
-    parser.add_argument("--peer", action="store_true", help="time the script and a copy too")
+    parser.add_argument("--peer", action="store_true", help="time the script too")
+    parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--readers", action="store_true", help="time evaluate, map and report too")
     parser.add_argument("--folder", type=Path)
     parser.add_argument("--prepare", action="store_true", help="only fill the folder")
@@ -109,7 +112,7 @@ def main():
         fit = peer_fit(folder) if arguments.peer else None
         paths = [source(folder, n, suffix) for suffix in arguments.formats for n in arguments.rows]
         for path in [] if arguments.prepare else paths:
-            measure(path, fit, arguments.readers)
+            measure(path, fit, arguments.readers, arguments.repeats)
 
 
 if __name__ == "__main__":

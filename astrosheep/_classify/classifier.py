@@ -194,10 +194,10 @@ class Classifier:
         vars(self).update(state)
         self._estimator = estimator_and_ranges(self.model, self.population)[0]
 
-    def __call__(self, table: Table, *, owned: bool = False) -> Table:
+    def __call__(self, table: Table, *, owned: bool = False, threads: int | None = None) -> Table:
         """Return a chunk with the new columns. One that is ``owned`` by no user is not copied."""
         copies = None if owned else ColumnCopies(table)
-        values = self._predict(table, copies)
+        values = self._predict(table, copies, threads or self.options.threads)
         flags, view = values["warning_flag"], Result(table, self.options.prefix)
         unusable = np.flatnonzero(flags == WarningFlag.TOO_LITTLE_PHOTOMETRY)
         columns = [
@@ -214,7 +214,9 @@ class Classifier:
             copies=copies,
         )
 
-    def _predict(self, table: Table, copies: ColumnCopies | None) -> dict[str, np.ndarray]:
+    def _predict(
+        self, table: Table, copies: ColumnCopies | None, threads: int | None
+    ) -> dict[str, np.ndarray]:
         """Return the new columns as plain arrays, with no meaning in rows of flag 3."""
         if self.device != "cpu" and self._on_gpu is None:
             self._on_gpu = self._estimator.on_gpu(self.device)
@@ -240,7 +242,7 @@ class Classifier:
             for name, values in (named | prediction.columns).items():
                 out[name][rows] = values
 
-        for_each_block(work, len(table), estimator.block_rows, self.options.threads)
+        for_each_block(work, len(table), estimator.block_rows, threads)
         return out
 
     @property

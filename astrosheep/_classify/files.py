@@ -128,14 +128,10 @@ def stream_file(
             return result
 
         if copy.fits(sample.table) and not classifier.replaced:
-            columns, threads = classifier.reader.columns, thread_count(options.threads)
-            copy.write(
-                destination,
-                sample.table,
-                Extension(columns, compute, classifier.names, counted),
-                threads=threads,
-                overwrite=overwrite,
-            )
+            alone = functools.partial(compute, threads=1)
+            extension = Extension(classifier.reader.columns, alone, classifier.names, counted)
+            threads = thread_count(options.threads)
+            copy.write(destination, sample.table, extension, threads=threads, overwrite=overwrite)
         else:
             results = stack.enter_context(ahead(map(compute, stack.enter_context(ahead(chunks)))))
             write_chunks(map(counted, results), destination, format=format, overwrite=overwrite)

@@ -1,6 +1,7 @@
 """The ``astrosheep`` command: a thin layer over the Python calls."""
 
 import argparse
+import gc
 import importlib
 import pkgutil
 import signal
@@ -48,3 +49,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     finally:
         signal.signal(signal.SIGTERM, previous)
     return 0
+
+
+def program() -> int:
+    """Do `main` in a process of its own."""
+    # Looking for garbage among what imports make, and again at exit, takes a fifth of a short run.
+    gc.set_threshold(50_000)
+    try:
+        return main()
+    finally:
+        gc.freeze()

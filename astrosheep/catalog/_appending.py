@@ -1,12 +1,13 @@
 """Add columns to a CSV or TSV file by copying its rows' text, which spares spelling them again."""
 
+import itertools
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from astropy.table import Table
 
-from .._blocks import ahead, in_order
+from .._blocks import in_order
 from ._atomic import PathLike
 from ._formats.detection import format_of_content
 from ._formats.request import Request
@@ -14,13 +15,14 @@ from ._reading import explained
 from ._writing import output_file
 
 _SEPARATORS = {"csv": ",", "tsv": "\t"}
+_MAX_THREADS = 6  # Each holds a block, as text and as numbers.
 
 
 class Extension(NamedTuple):
     """How to make a block's further columns."""
 
     columns: list[str]  #: Those that are needed.
-    compute: Callable[[Table], Table]  #: Several threads call this at once.
+    compute: Callable[[Table], Table]  #: Several threads call this at once, each for itself.
     names: list[str]  #: Those of its result that are written.
     written: Callable[[Table], Any]  #: This is shown each result in its turn.
 
@@ -62,14 +64,15 @@ class TextCopy:
         """Write the rows, each with its further cells."""
         from ._formats import csv, csv_lines
 
-        def blocks() -> Iterator[csv_lines.Rows]:
+        def blocks() -> Iterator[tuple[csv.Reader, Any]]:
             with explained(self._request.path):
                 for reader in csv.readers(self._request):
-                    reader.expect(sample)
-                    for data in reader.blocks(warn=True):
-                        yield csv_lines.parse_rows(reader, data, extension.columns)
+                    yield from zip(itertools.repeat(reader), reader.blocks(warn=True))
 
-        def work(rows: csv_lines.Rows) -> tuple[Table, Any]:
+        def work(task: tuple[csv.Reader, Any]) -> tuple[Table, Any]:
+            reader, block = task
+            with explained(self._request.path):
+                rows = csv_lines.parse_rows(reader.for_one_block(sample), block, extension.columns)
             computed = extension.compute(rows.table)
             further = [computed[name] for name in extension.names]
             return computed, csv_lines.extended(rows, further, self._separator)
@@ -77,8 +80,7 @@ class TextCopy:
         with (
             output_file(destination, overwrite=overwrite) as path,
             path.open("wb") as stream,
-            ahead(blocks()) as parsed,
-            in_order(work, parsed, threads) as done,
+            in_order(work, blocks(), min(threads, _MAX_THREADS)) as done,
         ):
             csv.write_header(stream, [*sample.colnames, *extension.names], self._separator)
             for computed, text in done:

@@ -7,6 +7,7 @@ import numpy as np
 from astropy.table import Column, MaskedColumn, Table
 
 from .._blocks import for_each_block
+from ._columns import table_of
 
 _FEW_ROWS, _BLOCK_ROWS = 4096, 2**15
 
@@ -27,9 +28,9 @@ def take_rows(table: Table, rows: np.ndarray) -> Table:
             # Unlike the default mode, "wrap" needs no buffer.
             _plain(values).take(rows[block], axis=0, out=_plain(out)[block], mode="wrap")
 
-    columns = [_new_column(column, rows, to_fill) for column in table.itercols()]
+    columns = {name: _new_column(column, rows, to_fill) for name, column in table.columns.items()}
     for_each_block(fill, len(rows), _BLOCK_ROWS)
-    return type(table)(columns, names=table.colnames, meta=table.meta.copy(), copy=False)
+    return table_of(columns, table.meta.copy(), type(table))
 
 
 def _new_column(column: Any, rows: np.ndarray, to_fill: Callable[[np.ndarray], np.ndarray]) -> Any:

@@ -4,6 +4,8 @@ Simple types go through their buffers, since pyarrow's own conversions import pa
 takes longer than classifying a small file.
 """
 
+from typing import Any
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -38,16 +40,16 @@ def to_arrow(values: np.ndarray, mask: np.ndarray | None, *, binary: bool = Fals
     if values.dtype.kind == "M":
         return pa.array(values.astype(values.dtype.newbyteorder("=")), mask=mask)
     if values.dtype.kind == "S":
-        lengths = np.strings.str_len(values)
-        offsets = np.concatenate([[0], lengths.cumsum()]).astype("i4")
+        padded = pieces(characters(values), np.arange(len(values) + 1) * values.itemsize)
         kind = pa.binary() if binary else pa.string()
-        data = [offsets, characters(values)[_filled(lengths, values.itemsize)]]
+        data = pc.ascii_rtrim(padded.view(pa.string()), "\0").buffers()[1:]
     else:
         values = np.ascontiguousarray(values, values.dtype.newbyteorder("="))
         kind = pa.from_numpy_dtype(values.dtype)
         data = [np.packbits(values, bitorder="little") if values.dtype.kind == "b" else values]
+    data = [pa.py_buffer(b"" if part is None else part) for part in data]
     valid = None if mask is None else pa.py_buffer(np.packbits(~mask, bitorder="little"))
-    return pa.Array.from_buffers(kind, len(values), [valid, *map(pa.py_buffer, data)])
+    return pa.Array.from_buffers(kind, len(values), [valid, *data])
 
 
 def from_arrow(array: pa.Array | pa.ChunkedArray, width: int = 1) -> Cells:
@@ -97,6 +99,12 @@ def from_arrow(array: pa.Array | pa.ChunkedArray, width: int = 1) -> Cells:
     return np.fromiter(array.to_pylist(), object, len(array)), mask
 
 
+def pieces(text: Any, offsets: np.ndarray) -> pa.Array:
+    """Return the bytes between each two of some offsets, with no copy."""
+    buffers = [None, pa.py_buffer(offsets.astype("i4")), pa.py_buffer(text)]
+    return pa.Array.from_buffers(pa.binary(), len(offsets) - 1, buffers)
+
+
 def without(cells: pa.ChunkedArray, pattern: str) -> pa.ChunkedArray:
     """Return strings with those that match a pattern made null."""
     gaps = pc.match_substring_regex(cells, pattern)
@@ -116,15 +124,10 @@ def _text(array: pa.Array, width: int) -> np.ndarray:
     if is_too_uneven(lengths) and width < lengths.max():
         words = array.cast(pa.large_string()).to_pylist()
         return np.fromiter((word or "" for word in words), object, len(words))
-    width = max(width, lengths.max(initial=1))
-    codes = np.zeros((len(array), width), "u1")
-    if offsets[-1] > offsets[0]:
-        data = np.frombuffer(array.buffers()[2], "u1")
-        codes[_filled(lengths, width)] = data[offsets[0] : offsets[-1]]
-    return codes.view(f"S{width}")[:, 0]
-
-
-def _filled(lengths: np.ndarray, width: int) -> np.ndarray:
-    """Return which bytes of fixed-width text are not padding."""
-    small = np.min_scalar_type(width)
-    return np.arange(width, dtype=small) < lengths.astype(small)[:, None]
+    width = max(width, int(lengths.max(initial=1)))
+    # Without its nulls, an array has a cell for every row to pad.
+    cells = pa.Array.from_buffers(
+        pa.large_string(), len(array), [None, *array.buffers()[1:]], offset=array.offset
+    )
+    padded = pc.ascii_rpad(cells, width, "\0").buffers()[2]
+    return np.frombuffer(padded or b"", f"S{width}", len(array)).copy()

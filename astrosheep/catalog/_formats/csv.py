@@ -1,22 +1,26 @@
 """Catalogues as separated text: CSV and its relatives, as archives and spreadsheets save them."""
 
+import copy
 import itertools
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
 from astropy.table import Table
 
+from ..._blocks import ahead
 from ..._runtime import thread_count
 from . import Cells, Wanted, check_size, row_slices
 from .arrow import from_arrow, is_text, text_width, to_arrow
 from .csv_cells import KINDS, first_kind, keep_as_text, may_round, parse
 from .csv_header import Header, find_header
-from .delimited import line_ends, parse_block, read_blocks, tidy_block, write_names, write_rows
+from .delimited import Lines, parse_block, read_blocks, tidy_block
+from .delimited_writing import write_names, write_rows
 from .fields import Capabilities, Field
 from .request import Request, read_lines
 from .text import to_bytes
@@ -78,7 +82,8 @@ class Reader:
     """One table of a file. A first pass settles each column's type and width."""
 
     def __init__(self, request: Request, name: str, start: int, pool: ThreadPoolExecutor) -> None:
-        self._request, self._name, self._pool = request, name, pool
+        self._request, self._name = request, name
+        self._map: Callable[..., Iterator[Any]] = pool.map
         with request.open_text() as stream:
             lines = itertools.islice(read_lines(stream), start, None)
             self.header: Header = find_header(request, lines, start)
@@ -88,23 +93,22 @@ class Reader:
         self._widths = dict.fromkeys(names, 1)
         self._unmeasured: set[str] = set()  # Columns that Arrow has parsed as numbers.
         self._irregular: set[str] = set()  # Those whose numbers it cannot parse as they stand.
-        self._tidy_blocks: set[int] = set()
         self._expected: dict[str, pa.DataType] = {}
 
     def tables(self) -> Iterator[Table]:
         """Yield the table, whole or in chunks."""
         whole, history = self._request.whole, []
         held: list[Arrays] = []
-        for arrays in map(self.typed, self.blocks(warn=True)):
+        for arrays in self._typed_blocks(warn=True):
             held = [*held, arrays] if whole else [arrays]
             history.append({name: first_kind(kinds) for name, kinds in self._kinds.items()})
         self._kinds = {name: {kind} for name, kind in history[-1].items()}
         if not whole and any(history[-1][name] == "text" for name in self._unmeasured):
-            deque(map(self.typed, self.blocks()), 0)
+            deque(self._typed_blocks(), 0)
         blocks: Iterable[Arrays] = held
         if len(held) < len(history) or history[0] != history[-1]:
             held.clear()
-            blocks = map(self.typed, self.blocks())
+            blocks = self._typed_blocks()
         if whole:
             parts = zip(*(arrays.values() for arrays in blocks), strict=True)
             joined = [pa.chunked_array([c for a in p for c in a.chunks], p[0].type) for p in parts]
@@ -112,34 +116,45 @@ class Reader:
         for arrays in blocks:
             yield from self._slices(arrays)
 
+    def _typed_blocks(self, *, warn: bool = False) -> Iterator[Arrays]:
+        return (self.typed(block.data) for block in self.blocks(warn=warn))
+
     def some_rows(self, wanted: Wanted) -> tuple[Table, int] | None:
         """Do `read_rows`."""
         lines, total = dict[int, bytes](), 0
-        for data in self.blocks():
-            ends = line_ends(data)
-            if b'"' in data:
-                quotes = np.flatnonzero(np.frombuffer(data, np.uint8) == ord('"'))
-                if (np.searchsorted(quotes, ends) % 2).any():
-                    return None
-            start, total = total, total + len(ends) - 1
-            rows = wanted(start, total, total)
-            places = (part.tolist() for part in (rows, ends[rows - start], ends[rows - start + 1]))
-            lines |= {row: data[first:last] for row, first, last in zip(*places, strict=True)}
+        with ahead(self.blocks(small=True)) as blocks:
+            for data, ends in blocks:
+                if b'"' in data:
+                    quotes = np.flatnonzero(np.frombuffer(data, np.uint8) == ord('"'))
+                    if (np.searchsorted(quotes, ends) % 2).any():
+                        return None
+                start, total = total, total + len(ends) - 1
+                rows = wanted(start, total, total)
+                places = map(slice, ends[rows - start].tolist(), ends[rows - start + 1].tolist())
+                lines.update(zip(rows.tolist(), map(data.__getitem__, places), strict=True))
         chosen = map(lines.__getitem__, wanted(0, total, total).tolist())
         return self.table(self.typed(b"".join([*chosen, b"\n"]))), total
 
-    def expect(self, sample: Table) -> None:
-        """Try a sample's types of numbers first, for a caller that needs no cell's spelling."""
-        numeric = (column for column in sample.itercols() if column.dtype.kind in "iuf")
-        self._expected = {column.name: pa.from_numpy_dtype(column.dtype) for column in numeric}
+    def for_one_block(self, sample: Table) -> "Reader":
+        """Return a reader that keeps to its caller's thread, and needs no cell's spelling.
 
-    def blocks(self, *, warn: bool = False) -> Iterator[bytes]:
-        """Yield rows and nothing else, with a line break before the first and after each."""
+        It tries a sample's types of numbers first.
+        """
+        reader = copy.copy(self)
+        numeric = (column for column in sample.itercols() if column.dtype.kind in "iuf")
+        reader._expected = {column.name: pa.from_numpy_dtype(column.dtype) for column in numeric}
+        reader._kinds, reader._widths, reader._map = dict(self._kinds), dict(self._widths), map
+        reader.header = replace(self.header, unnamed=set())
+        return reader
+
+    def blocks(self, *, warn: bool = False, small: bool = False) -> Iterator[Lines]:
+        """Yield rows and nothing else."""
         header = self.header
+        odd_starts = [character.encode()[0] for character in header.odd_starts]
         with self._request.open_text() as stream:
             for _ in range(self._first_row):
                 stream.readline()
-            for number, block in enumerate(read_blocks(stream)):
+            for block in read_blocks(stream, small=small):
                 has_comments, end = "#" in block, None
                 if has_comments and self._name:
                     marks = re.finditer(f"\n{_TABLE_MARK}", block)
@@ -149,10 +164,12 @@ class Reader:
                 if is_checked and (row := re.search(f"\n({header.doubtful})\n", block)):
                     self._request.warn(f"has rows that are commented out, such as {row[1][:60]!r}")
                     warn = False
-                if number not in self._tidy_blocks:
-                    block, before = tidy_block(block, header.separator, header.not_rows), block
-                    self._tidy_blocks |= {number} if block is before else set()
-                yield block.encode()
+                lines = Lines.of(block)
+                # A search of every line is slow, so their first bytes tell whether to make one.
+                firsts = np.frombuffer(lines.data, np.uint8)[lines.ends[:-1] + 1]
+                not_rows = header.not_rows if np.isin(firsts, odd_starts).any() else ""
+                tidy = tidy_block(block, header.separator, not_rows)
+                yield lines if tidy is block else Lines.of(tidy)
                 if end:
                     return
 
@@ -167,13 +184,15 @@ class Reader:
             name: kind for name, kind in self._expected.items() if name not in self._irregular
         }
         try:
-            block = parse_block(data, self.header.names, types, self.header.separator)
+            names, separator = self.header.names, self.header.separator
+            block = parse_block(data, names, types, separator, threaded=self._map is not map)
         except pa.ArrowInvalid as error:
             if not (column := re.match(r"In CSV column #(\d+)", str(error))):
                 raise
             irregular = {self.header.names[int(column[1])]}
         else:
             floats = [n for n in types if types[n] == pa.float64() and "text" in self._kinds[n]]
+            floats = [name for name in floats if name not in self._expected]
             if not (irregular := {name for name in floats if may_round(block[name])}):
                 self._unmeasured.update(floats)
                 return block
@@ -195,7 +214,7 @@ class Reader:
                 self._widths[name] = max(self._widths[name], width)
             return array
 
-        return dict(zip(self._kinds, self._pool.map(convert, self._kinds), strict=True))
+        return dict(zip(self._kinds, self._map(convert, self._kinds), strict=True))
 
     def _slices(self, arrays: Arrays) -> Iterator[Table]:
         """Yield columns as tables, in as many pieces as their padded text needs."""
@@ -208,7 +227,7 @@ class Reader:
         """Return typed columns as a table, without those that have neither a name nor a value."""
         unnamed = self.header.unnamed
         names = [name for name in arrays if name not in unnamed or "empty" not in self._kinds[name]]
-        cells = self._pool.map(_cells, map(arrays.get, names), map(self._widths.get, names))
+        cells = self._map(_cells, map(arrays.get, names), map(self._widths.get, names))
         return self.header.metadata.table(dict(zip(names, cells, strict=True)))
 
 

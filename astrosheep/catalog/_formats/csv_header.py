@@ -47,6 +47,7 @@ class Header:
     text: set[str] = field(default_factory=set)  #: The columns that the file says are text.
     lines: int = 0  #: How many come before the first row.
     not_rows: str = ""  #: A pattern for later lines that hold no row.
+    odd_starts: str = ""  #: The characters with which those can begin.
     doubtful: str = ""  #: A pattern for those of them that could be rows.
     metadata: Metadata = field(default_factory=Metadata)
 
@@ -77,7 +78,9 @@ def find_header(request: Request, stream: Iterable[str], offset: int) -> Header:
     spaces = r"[ \xa0]*" if header.separator == "\t" else r"[ \t\xa0]*"
     # Files that were joined repeat their header.
     repeats = [] if at is None or sample.width == 1 else lines[at : header.lines]
-    repeats = [rf"\ufeff?{re.escape(line)}" for line in repeats if line.strip(_SEPARATORS)]
+    repeats = [line for line in repeats if line.strip(_SEPARATORS)]
+    header.odd_starts = "\n \t\xa0#\ufeff" + "".join(line[0] for line in repeats)
+    repeats = [rf"\ufeff?{re.escape(line)}" for line in repeats]
     header.not_rows = "|".join([spaces, rf" *(?!(?:{data}){mark})#.*", *repeats])
     if is_text and not vizier and sample.width > 1:
         cells = rf"(?:[^\n{mark}]*{mark}){{{sample.width - 1}}}[^\n{mark}]+"

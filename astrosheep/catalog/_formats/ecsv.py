@@ -10,7 +10,8 @@ from astropy.table import Table
 
 from . import Cells, row_slices
 from .arrow import from_arrow, is_text, text_width, to_arrow, without
-from .delimited import parse_block, read_blocks, split, tidy_block, write_names, write_rows
+from .delimited import parse_block, read_blocks, split, tidy_block
+from .delimited_writing import write_names, write_rows
 from .fields import Capabilities, Field
 from .metadata import Metadata, to_yaml
 from .request import Request, parsing, read_header_lines

@@ -16,6 +16,7 @@ from astropy import units as u
 from astropy.table import Column, MaskedColumn, Table
 from astropy.table.meta import get_header_from_yaml, get_yaml_from_header
 
+from .._columns import table_of
 from . import Cells, check_size
 from .fields import Field
 from .request import parsing
@@ -138,7 +139,11 @@ class Metadata:
                 mixins[name] = how
         columns = [self._column(name, *cells) for name, cells in chunk.items()]
         meta = self.meta | ({MIXINS: mixins} if mixins else {})
-        table = Table(columns, meta=copy.deepcopy(meta), copy=False)
+        if len(named := {column.name: column for column in columns}) < len(columns):
+            raise ValueError("two of its columns have one name")
+        if len({len(column) for column in columns}) > 1:
+            raise ValueError("its columns differ in length")
+        table = table_of(named, copy.deepcopy(meta))
         return _with_mixins(table) if mixins else table
 
     def _column(self, name: str, values: np.ndarray, mask: np.ndarray | None) -> Column:
