@@ -1,9 +1,8 @@
 """The joint method's speed beside a CatBoost script: training, classifying and what follows."""
 
 import argparse
-import subprocess
-import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +11,7 @@ from astropy.table import Table
 import astrosheep
 
 from .peers import CatBoostScript, scores_with_sklearn
-from .timing import compare, data_folder, timed
+from .timing import compare, data_folder, python, timed
 
 
 def resampled(table, rows, path):
@@ -23,7 +22,7 @@ def resampled(table, rows, path):
 
 def at_size(label, table, peer, device):
     rows = len(table)
-    repeats = 31 if rows <= 100_000 else 5 if rows <= 1_000_000 else 1
+    repeats = 31 if rows <= 100_000 else 9 if rows <= 1_000_000 else 1
     result, seconds = timed(lambda: astrosheep.classify(table, device=device))
     print(f"{rows:,} rows of {label}, first call: {rows / seconds:,.0f} rows/s")
     compare(
@@ -32,6 +31,9 @@ def at_size(label, table, peer, device):
         lambda: peer(table),
         repeats,
     )
+    if rows >= 100_000:
+        two, one = (partial(astrosheep.classify, table, threads=n) for n in (2, 1))
+        compare("  two threads, beside one", two, one, max(repeats, 3))
     if "class" not in table.colnames:
         return
     repeats = min(repeats, 3)
@@ -44,9 +46,6 @@ def at_size(label, table, peer, device):
 
 
 def start_up(small_file, folder):
-    def python(*arguments):
-        return lambda: subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
-
     compare("--help, bare Python", python("-m", "astrosheep", "--help"), python("-c", "pass"), 7)
     command = python("-m", "astrosheep", "classify", small_file, folder / "o.fits", "--overwrite")
     compare("classify command, importing Table", command, python("-c", "import astropy.table"), 7)

@@ -1,26 +1,39 @@
-"""select and match, as calls and as commands, beside the scripts that a user would write."""
+"""What follows classify, as calls and as commands, beside the scripts that a user would write."""
 
-import subprocess
-import sys
+import argparse
 import tempfile
 from pathlib import Path
 
+import healpy
 import numpy as np
 from astropy.table import Table
 
 import astrosheep
 
-from .timing import compare, data_folder
+from .timing import compare, data_folder, python
 
-PURITY = 0.9
+PURITY, EDGES, GRID = 0.9, [0, 0.2, 0.4, 0.6, 1, 7], np.linspace(0, 3, 101)
+MOST_PDF_ROWS = 1_000_000
 SELECT = f"""
 import sys, numpy as np
 from astropy.table import Table
-table = Table.read(sys.argv[1])
+table = Table.read(sys.argv[1], memmap=True)
 p = np.asarray(table["p_qso"])
 order = np.argsort(-p)
 enough = np.cumsum(p[order], dtype=float) / np.arange(1, len(p) + 1) >= {PURITY}
 table[np.sort(order[enough])].write(sys.argv[2], overwrite=True)
+"""
+MAP = """
+import sys, healpy, numpy as np
+from astropy.table import Table
+t = Table.read(sys.argv[1], memmap=True)
+pixels = healpy.ang2pix(64, t["ra"], t["dec"], nest=True, lonlat=True)
+safe = t["warning_flag"] == 0
+sure, names = safe & (t["confidence"] >= 0.7), ("GALAXY", "QSO", "STAR")
+maps = [np.bincount(pixels[sure & (t["class_pred"] == n)], minlength=49152) for n in names]
+maps += [np.bincount(pixels, safe * t[f"p_{n.lower()}"], 49152) for n in names]
+maps += [np.bincount(pixels, safe, 49152)]
+healpy.write_map(sys.argv[2], maps, nest=True, dtype=float, overwrite=True)
 """
 MATCH = """
 import sys, astropy.units as u
@@ -35,6 +48,7 @@ for column in found.itercols():
     column.mask = separation > 1 * u.arcsec
 hstack([left, found]).write(sys.argv[3], overwrite=True)
 """
+INFO = "import sys; from astropy.table import Table; t = Table.read(sys.argv[1]); t.info()"
 
 
 def by_sorting(table):
@@ -42,6 +56,34 @@ def by_sorting(table):
     order = np.argsort(-p)
     enough = np.cumsum(p[order], dtype=float) / np.arange(1, len(p) + 1) >= PURITY
     return table[np.sort(order[enough])]
+
+
+def stacked_with_numpy(table):
+    """n(z) in bins, with a hundred bootstrap resamples of each."""
+    rng, pdf = np.random.default_rng(0), np.nan_to_num(np.asarray(table["z_pdf"]))
+    weights, bins = 1 - np.asarray(table["p_star"]), np.digitize(table["z_phot_galaxy"], EDGES)
+    stacks = []
+    for number in range(1, len(EDGES)):
+        rows = np.flatnonzero(bins == number)
+        counts = [
+            np.bincount(rng.choice(len(rows), len(rows)), None, len(rows)) for _ in range(100)
+        ]
+        stacks.append((np.array([np.ones(len(rows)), *counts]) * weights[rows]) @ pdf[rows])
+    return stacks
+
+
+def covered_with_healpy(table):
+    """Quasars in each pixel, and the share of its 64 parts in which the catalogue has a source."""
+    ra, dec = np.asarray(table["ra"]), np.asarray(table["dec"])
+    fine = healpy.ang2pix(512, ra, dec, nest=True, lonlat=True)
+    coverage = (np.bincount(fine, minlength=12 * 512**2) > 0).reshape(-1, 64).mean(axis=1)
+    safe, pixels = np.asarray(table["warning_flag"]) == 0, fine >> 6
+    sure, names = safe & (np.asarray(table["confidence"]) >= 0.7), np.asarray(table["class_pred"])
+    maps = [
+        np.bincount(pixels[sure & (names == n)], None, 49152) for n in ("GALAXY", "QSO", "STAR")
+    ]
+    sums = (np.asarray(table[f"p_{name}"]) for name in ("galaxy", "qso", "star"))
+    return coverage, maps, [np.bincount(pixels, safe * p, 49152) for p in (*sums, 1)]
 
 
 def resampled(result, rows):
@@ -53,37 +95,65 @@ def resampled(result, rows):
     return table
 
 
-def python(*arguments):
-    return lambda: subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
-
-
-def time_call(label, table):
+def time_select(label, table, repeats):
     share = len(astrosheep.select(table, "QSO", purity=PURITY)) / len(table)
     compare(
-        f"select(), {len(table):,} {label}, {share:.1%} selected",
+        f"select(), {label}, {share:.1%} selected",
         lambda: astrosheep.select(table, "QSO", purity=PURITY),
         lambda: by_sorting(table),
-        21 if len(table) <= 100_000 else 3,
+        repeats,
     )
 
 
+def time_calls(targets, path, repeats):
+    time_select("targets", targets, repeats)
+    time_select("targets from Table.read", Table.read(path), repeats)
+    compare(
+        "density_map(footprint=)",
+        lambda: astrosheep.density_map(targets, footprint=targets),
+        lambda: covered_with_healpy(targets),
+        repeats,
+    )
+    if len(targets) <= MOST_PDF_ROWS:
+        with_pdf = astrosheep.redshift_pdf(targets, GRID)
+        compare(
+            "stacked_nz(by=)",
+            lambda: astrosheep.stacked_nz(with_pdf, by="z_phot_galaxy", bins=EDGES),
+            lambda: stacked_with_numpy(with_pdf),
+            min(repeats, 5),
+        )
+
+
+def time_commands(left, right, out, repeats):
+    for name, options, script, files in [
+        ("select", f"--class QSO --purity {PURITY} --overwrite", SELECT, (left, out)),
+        ("map", "--overwrite", MAP, (left, out)),
+        ("match", "--radius 1arcsec --overwrite", MATCH, (left, right, out)),
+        ("info", "", INFO, (left,)),
+    ]:
+        ours = python("-m", "astrosheep", name, *files, *options.split())
+        compare(f"{name} command", ours, python("-c", script, *files), repeats)
+
+
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, nargs="+", default=[10**3, 10**5, 10**7])
+    parser.add_argument("--only", choices=["calls", "commands"])
+    arguments = parser.parse_args()
     field = astrosheep.classify(data_folder().parent / "sky" / "leo_test.fits")
     targets = astrosheep.classify(data_folder() / "sdss_wise_test.fits")
     with tempfile.TemporaryDirectory() as folder:
         left, right, out = (Path(folder, f"{name}.fits") for name in ("left", "right", "out"))
-        for rows in 100_000, 1_000_000:
-            time_call("field rows", resampled(field, rows))
-            time_call("targets", table := resampled(targets, rows))
-            astrosheep.write(table, left, overwrite=True)
-            time_call("targets from Table.read", Table.read(left))
-        astrosheep.write(table["ra", "dec", "redshift"][::5], right)
-        for name, options, script, files in [
-            ("select", f"--class QSO --purity {PURITY}", SELECT, (left, out)),
-            ("match", "--radius 1arcsec", MATCH, (left, right, out)),
-        ]:
-            ours = python("-m", "astrosheep", name, *files, "--overwrite", *options.split())
-            compare(f"{name} command, {rows:,} rows", ours, python("-c", script, *files), 1)
+        for rows in arguments.rows:
+            print(f"{rows:,} rows")
+            astrosheep.write(table := resampled(targets, rows), left, overwrite=True)
+            astrosheep.write(table["ra", "dec", "redshift"][::5], right, overwrite=True)
+            if arguments.only != "commands":
+                time_select("a field", resampled(field, rows), repeats := 21 if rows < 10**6 else 3)
+                time_calls(table, left, repeats)
+            del table
+            if arguments.only != "calls":
+                time_commands(left, right, out, 5 if rows < 10**6 else 3 if rows < 10**7 else 1)
 
 
 if __name__ == "__main__":

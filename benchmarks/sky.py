@@ -1,10 +1,6 @@
 """Cross-matches and density maps against the scripts that they replace, on simulated positions."""
 
 import argparse
-import subprocess
-import sys
-import tempfile
-from pathlib import Path
 
 import healpy
 import numpy as np
@@ -14,22 +10,8 @@ from astropy.table import Table
 
 import astrosheep
 from astrosheep._schema.classes import CLASSES
-from astrosheep.catalog import write_chunks
 
 from .timing import compare
-
-MAP_SCRIPT = """
-import sys, healpy, numpy as np
-from astropy.table import Table
-t = Table.read(sys.argv[1], memmap=True)
-pixels = healpy.ang2pix(64, t["ra"], t["dec"], nest=True, lonlat=True)
-safe = t["warning_flag"] == 0
-sure, names = safe & (t["confidence"] >= 0.7), ("GALAXY", "QSO", "STAR")
-maps = [np.bincount(pixels[sure & (t["class_pred"] == n)], minlength=49152) for n in names]
-maps += [np.bincount(pixels, safe * t[f"p_{n.lower()}"], 49152) for n in names]
-maps += [np.bincount(pixels, safe, 49152)]
-healpy.write_map(sys.argv[2], maps, nest=True, dtype=float, overwrite=True)
-"""
 
 
 def scattered(rows, rng):
@@ -88,25 +70,10 @@ def time_map(rows, rng):
     )
 
 
-def time_command(rows, rng):
-    def python(*words):
-        return lambda: subprocess.run([sys.executable, *words], check=True, capture_output=True)
-
-    with tempfile.TemporaryDirectory() as folder:
-        source, target = Path(folder, "in.fits"), Path(folder, "map.fits")
-        write_chunks((classified(min(rows - n, 10**6), rng) for n in range(0, rows, 10**6)), source)
-        compare(
-            f"astrosheep map, {rows:,} rows",
-            python("-m", "astrosheep", "map", source, target, "--overwrite"),
-            python("-c", MAP_SCRIPT, source, target),
-        )
-
-
 if __name__ == "__main__":
     cases = {
         "match": (time_match, [10**4, 10**6]),
         "map": (time_map, [10**5, 10**7]),
-        "command": (time_command, [10**7]),
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=cases)

@@ -2,6 +2,8 @@
 
 import os
 import statistics
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -16,6 +18,11 @@ def timed(call):
     """Return what a call returns, and its seconds."""
     start = time.perf_counter()
     return call(), time.perf_counter() - start
+
+
+def python(*arguments):
+    """Return a call that runs Python in a new process."""
+    return lambda: subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
 
 
 def compare(label, ours, theirs, repeats=3):

@@ -18,7 +18,7 @@ from .._schema.population import Population, PriorLike
 from .._schema.provenance import Provenance, left_out_text
 from .._schema.result import Result
 from .._version import __version__
-from ..catalog._columns import list_names
+from ..catalog._columns import list_names, unset
 from ..catalog._extending import ColumnCopies, clashing_names, with_columns
 from ..catalog._sampling import RowSample, sample_of
 from ..catalog._sources import Source, as_given, as_table, is_frame, is_path
@@ -225,7 +225,7 @@ class Classifier:
         # One large array gets huge pages from the system, and fills faster than several small ones.
         floats = iter(np.empty((len(self._outputs), len(table)), np.float32))
         dtypes = {name: RESULT_COLUMNS[name].dtype for name in self._outputs}
-        out = {n: next(floats) if t == "f4" else np.empty(len(table), t) for n, t in dtypes.items()}
+        out = {n: next(floats) if t == "f4" else unset((len(table),), t) for n, t in dtypes.items()}
 
         def work(rows: slice) -> None:
             if copies:  # Here, the rows are fetched from memory once for both uses.

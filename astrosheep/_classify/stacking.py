@@ -81,10 +81,15 @@ def stacked_nz(
         members = binning.members(view.table) if binning else [np.ones(len(view.table), bool)]
         for rows, densities in pdf_blocks(view.table, np.any(members, 0), prefix, _BLOCK_ROWS):
             # The Bayesian bootstrap: unlike drawing rows, it needs no count of them in advance.
-            draws = rng.standard_exponential((len(rows), resamples))
-            factors = np.column_stack([np.ones(len(rows)), draws]) * row_weights[rows, None]
+            draws = rng.standard_exponential((len(rows), resamples), np.float32)
             for stack, member in zip(stacks, members, strict=True):
-                stack += factors[member[rows]].T @ densities[member[rows]]
+                own = np.flatnonzero(member[rows])
+                shares, pdfs = row_weights[rows[own]], densities[own]
+                stack[0] += shares @ pdfs
+                # Single precision serves for errors, once no weight can be beyond its range.
+                largest = shares.max(initial=0) or 1
+                factors = draws[own] * (shares / largest).astype("f4")[:, None]
+                stack[1:] += largest * (factors.T @ pdfs).astype(float)
     assert stacks is not None
     return _stack_table(grid, stacks, binning, keep_resamples)
 

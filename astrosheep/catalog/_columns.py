@@ -1,5 +1,6 @@
 """Find a table's columns, take their values, and describe new ones."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -67,6 +68,11 @@ def list_names(names: Iterable[str], most: int = 30) -> str:
     names = list(names)
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more if names else "none"
+
+
+def unset(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+    """Do `numpy.empty`, which for text would first clear every byte."""
+    return np.ndarray(shape, dtype, np.empty(math.prod(shape) * np.dtype(dtype).itemsize, "u1"))
 
 
 def table_of(columns: Mapping[str, Any], meta: Any, kind: type[Table] = Table) -> Table:

@@ -8,7 +8,7 @@ import numpy as np
 from astropy.table import Column, MaskedColumn, Table
 from astropy.table.column import col_copy
 
-from ._columns import list_names, table_of
+from ._columns import list_names, table_of, unset
 
 
 def clashing_names(table: Table, names: Iterable[str], *, overwrite: bool) -> list[str]:
@@ -41,7 +41,7 @@ class ColumnCopies:
         self._pairs: list[tuple[np.ndarray, np.ndarray]] = []
         arrays = self._in_records(plain)
         for name in plain.keys() - arrays.keys():
-            arrays[name] = np.empty(plain[name].shape, plain[name].dtype)
+            arrays[name] = unset(plain[name].shape, plain[name].dtype)
             self._pairs.append((arrays[name], plain[name]))
         self.columns = {
             name: _with_values(column, arrays[name]) if name in arrays else _deep_copy(column)

@@ -7,9 +7,9 @@ import numpy as np
 from astropy.table import Column, MaskedColumn, Table
 
 from .._blocks import for_each_block
-from ._columns import table_of
+from ._columns import table_of, unset
 
-_FEW_ROWS, _BLOCK_ROWS = 4096, 2**15
+_FEW_ROWS, _BLOCK_ROWS = 4096, 2**14
 
 
 def take_rows(table: Table, rows: np.ndarray) -> Table:
@@ -20,7 +20,7 @@ def take_rows(table: Table, rows: np.ndarray) -> Table:
 
     def to_fill(values: np.ndarray) -> np.ndarray:
         if id(values) not in copies:
-            copies[id(values)] = values, np.empty((len(rows), *values.shape[1:]), values.dtype)
+            copies[id(values)] = values, unset((len(rows), *values.shape[1:]), values.dtype)
         return copies[id(values)][1]
 
     def fill(block: slice) -> None:

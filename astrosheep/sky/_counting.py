@@ -70,12 +70,13 @@ def merge_sums(parts: Sequence[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarr
 
 def sum_by_key(keys: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the distinct keys, and each one's sum along the last axis."""
-    order = keys.argsort(kind="stable")  # Quick, since keys come as a few sorted runs.
-    keys, is_new = keys[order], np.ones(len(keys), bool)
+    if (keys[1:] < keys[:-1]).any():
+        order = keys.argsort(kind="stable")  # Quick, since keys come as a few sorted runs.
+        keys, counts = keys[order], counts.take(order, axis=-1)
+    is_new = np.ones(len(keys), bool)
     is_new[1:] = keys[1:] != keys[:-1]
-    keys, groups = keys.compress(is_new), is_new.cumsum() - 1
-    sums = [np.bincount(groups, row[order]) for row in np.atleast_2d(counts)]
-    return keys, np.reshape(sums, (*counts.shape[:-1], len(keys))).astype(float, copy=False)
+    starts = np.flatnonzero(is_new)
+    return keys[starts], np.add.reduceat(counts.astype(float, copy=False), starts, axis=-1)
 
 
 def look_up(keys: np.ndarray, values: np.ndarray, wanted: np.ndarray) -> np.ndarray:

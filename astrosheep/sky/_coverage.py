@@ -44,10 +44,15 @@ class CellCounts:
         self._least_nside, self._most, self._nside = nside, most, MAX_NSIDE
         self._parts = [(np.empty(0, np.int64), np.empty(0))]
 
-    def add(self, finest: np.ndarray) -> None:
-        """Count sources, given their pixels at `MAX_NSIDE`."""
-        placed = finest[finest < nowhere(MAX_NSIDE)]
-        self._add(*np.unique(parents(placed, MAX_NSIDE, self._nside), return_counts=True))
+    @property
+    def nside(self) -> int:
+        """The cells' resolution, which can only fall as sources are added."""
+        return self._nside
+
+    def add(self, pixels: np.ndarray, nside: int) -> None:
+        """Count sources, given their pixels at a resolution that is no lower than the cells'."""
+        placed = pixels[pixels < nowhere(nside)]
+        self._add(*np.unique(parents(placed, nside, self._nside), return_counts=True))
 
     def __iadd__(self, other: "CellCounts") -> Self:
         nside, cells, counts = other.totals()
@@ -101,6 +106,10 @@ def filled_cells(nside: int, pixels: np.ndarray, counts: np.ndarray) -> Cells | 
     """
     if not len(pixels):
         return None
+    fine_nside, most = nside, counts.sum() / (0.75 * _WELL_FILLED)
+    while nside > 1 and np.count_nonzero(np.diff(parents(pixels, fine_nside, nside))) >= most:
+        nside //= 2  # There are too few sources to fill so many.
+    pixels, counts = sum_by_key(parents(pixels, fine_nside, nside), counts)
     while nside > 1 and np.count_nonzero(counts < _WELL_FILLED) > len(counts) / 4:
         nside, (pixels, counts) = nside // 2, sum_by_key(pixels >> 2, counts)
     interior = missing_neighbours(nside, pixels, pixels) == 0

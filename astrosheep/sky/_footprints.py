@@ -11,7 +11,7 @@ from astropy.table import Table
 from .._blocks import block_slices
 from ..catalog._sources import Source, as_chunks, is_path
 from ._coverage import CellCounts, Footprint, measured_footprint
-from ._pixels import MAX_NSIDE, checked_nside, pixels_of
+from ._pixels import checked_nside, pixels_of
 from ._positions import position_names
 
 _BLOCK_ROWS = 2**18
@@ -55,7 +55,7 @@ def count_cells(
         own = footprint_columns(chunk, names)
         places = Table([chunk[name] for name in own], names=own, copy=False)
         for rows in block_slices(len(chunk), _BLOCK_ROWS):
-            cells.add(pixels_of(places[rows], own, coordsys, MAX_NSIDE))
+            cells.add(pixels_of(places[rows], own, coordsys, cells.nside), cells.nside)
     return cells
 
 

@@ -38,7 +38,7 @@ def map_file(source: Path, nside: int, footprint: Path | None, **options: Any) -
         nonlocal cells
         counts.add(chunk, cells)
         # Only a small field needs smaller cells than the map's own to give its area.
-        if cells and not is_own and len(counts.table()) >= ENOUGH_PIXELS:
+        if cells and not is_own and counts.occupied() >= ENOUGH_PIXELS:
             cells = None
 
     with progress_bar("Mapping", count_rows(source), "rows") as bar, ThreadPoolExecutor(1) as pool:

@@ -19,6 +19,7 @@ from .._schema.counts import check_confidence
 from .._schema.keys import Key
 from .._schema.result import DEFAULT_CONFIDENCE, Result
 from ..catalog._atomic import PathLike, atomic_path
+from ..catalog._columns import table_of
 from ..catalog._sources import Source, as_chunks
 from ._counting import PixelSums, Term, checked_edges, look_up, merge_sums
 from ._coverage import UNMEASURED, CellCounts, Footprint
@@ -32,7 +33,7 @@ from ._map_table import (
     map_table,
     summed_columns,
 )
-from ._pixels import MAX_NSIDE, checked_nside, coordsys_of, nowhere, parents, pixels_of
+from ._pixels import checked_nside, coordsys_of, nowhere, parents, pixels_of
 from ._positions import position_names
 
 MAX_SLICES = 20
@@ -199,22 +200,26 @@ class SkyCounts:
         if not self._is_started:
             self._start(probabilities=all(map(view.has, PROBABILITY_COLUMNS)))
         inherit(self._inherited, {key: view.recorded(key) for key in INHERITED})
-        needed = Table([chunk[name] for name in names], names=names, copy=False)
+        needed = {name: chunk[name] for name in names}
         places, lock = position_names(chunk, *self._names), threading.Lock()
         mask_nside = self._footprint.nside if self._footprint else 1
-        nside = MAX_NSIDE if cells else max(self._nside, mask_nside)
+        nside = max(self._nside, mask_nside, cells.nside if cells else 1)
 
         def work(rows: slice) -> None:
-            block = needed[rows]
+            block = table_of({name: column[rows] for name, column in needed.items()}, None)
             fine, part = pixels_of(block, places, self._coordsys, nside), Result(block, view.prefix)
             (pixels, left_out), terms = self._counted_pixels(part, fine, nside), self._terms(part)
             with lock:
                 self._sums.add(pixels, terms)
                 self._left_out += left_out
                 if cells:
-                    cells.add(fine)
+                    cells.add(fine, nside)
 
         for_each_block(work, len(chunk), _BLOCK_ROWS, self._threads)
+
+    def occupied(self) -> int:
+        """Return how many pixels hold a source so far."""
+        return len(self._sums.totals()[0])
 
     def table(self) -> Table:
         """Return the map so far, as `density_map` does."""

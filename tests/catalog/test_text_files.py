@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from astropy.table import MaskedColumn, Table, vstack
 from astropy.utils.exceptions import AstropyUserWarning
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from astrosheep.catalog import read, read_chunks, write
@@ -353,3 +353,24 @@ def test_sextractor(saved):
         saved("#   1 NUMBER  Running number\n#   2 MAG_AUTO  Kron [mag]\n 1 19.5\n 2 20\n")
     )
     assert table["MAG_AUTO"].tolist() == [19.5, 20]
+
+
+@given(
+    st.sampled_from([32, 64]).flatmap(
+        lambda width: st.tuples(
+            st.just(f"f{width // 8}"),
+            st.lists(st.none() | st.floats(width=width, allow_nan=False), min_size=1, max_size=12),
+        )
+    ),
+    st.sampled_from(["csv", "tsv", "ecsv"]),
+)
+@example(("f8", [9.1e15, 1.0]), "csv")
+@example(("f4", [None, 1.0, None]), "tsv")
+def test_every_float_is_spelled_so_that_it_comes_back(tmp_path_factory, typed, suffix):
+    dtype, values = typed
+    column = np.ma.array([v or 0 for v in values], dtype, mask=[v is None for v in values])
+    table = Table({"a": column, "b": column[::-1], "n": np.arange(len(values)), "c": column})
+    write(table, path := tmp_path_factory.mktemp("floats") / f"rows.{suffix}")
+    found = read(path)
+    for name in "abc":
+        assert found[name].astype(dtype).tolist() == table[name].tolist()

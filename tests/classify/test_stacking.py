@@ -47,7 +47,7 @@ def test_chunks_change_neither_the_stack_nor_its_errors(result, cuts):
     chunks = (result[start:stop] for start, stop in zip([0, *cuts], [*cuts, 600], strict=True))
     whole, chunked = stacked_nz(result, **options), stacked_nz(chunks, **options)
     for name in "n", "n_error", "z_mean", "z_mean_error":
-        assert_allclose(chunked[name], whole[name])
+        assert_allclose(chunked[name], whole[name], rtol=1e-4 if "error" in name else 1e-7)
 
 
 def test_errors_are_those_of_drawing_the_rows_again(result):

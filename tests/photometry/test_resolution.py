@@ -262,3 +262,20 @@ def test_a_stored_model_does_not_need_the_presets(monkeypatch):
 def test_the_shared_cases(shared, name):
     reference = classify(shared / "cases" / "reference.csv")
     assert_same_results(classify(shared / "cases" / f"{name}.csv")[:3], reference[:3])
+
+
+def test_a_layout_that_was_seen_before_is_still_read_by_its_units_values_and_metadata():
+    inputs = astrosheep.Model.pretrained("sdss").inputs
+
+    def read(table):
+        return MatrixReader(table, inputs).read(table)[:5, 0]
+
+    table = Table({f"modelMag_{band}": [20.0] for band in "ugriz"} | {"ebv": [0.1]})
+    corrected = read(table)
+    assert (corrected < 19.9).all()
+    assert read(Table(table, meta={"AS_DERED": "done"})).tolist() == [20] * 5
+    table["ebv"].unit = "mmag"
+    assert (read(table) > 19.99).all()
+    for kind, is_read in (3, True), (77, False):
+        table["type"] = [kind]
+        assert ("type" in MatrixReader(table, inputs).columns) == is_read

@@ -12,6 +12,7 @@ from astrosheep._cli import main
 from astrosheep.catalog import _sources as sources
 from astrosheep.sky import density_map, mean_density, merge_maps, write_map
 from astrosheep.sky._coverage import CellCounts
+from astrosheep.sky._pixels import parents
 
 
 @pytest.fixture(scope="module")
@@ -149,10 +150,10 @@ def test_parts_in_one_footprint_merge(catalogue, sample):
 def test_cells_do_not_depend_on_how_rows_arrive(pixels, most, cut):
     pixels = np.array(pixels, np.int64)
     whole, left, right = (CellCounts(4, most) for _ in range(3))
-    whole.add(pixels)
-    left.add(pixels[:cut])
+    whole.add(pixels, 2**29)
+    left.add(pixels[:cut], 2**29)
     for one in pixels[cut:]:
-        right.add(np.array([one]))
+        right.add(parents(np.array([one]), 2**29, right.nside), right.nside)
     left += right
     np.testing.assert_equal(left.totals(), whole.totals())
     assert whole.totals()[2].sum() == len(pixels)

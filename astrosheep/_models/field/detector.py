@@ -59,7 +59,7 @@ class Detector:
 
     @cached_property
     def _reference(self) -> tuple[np.ndarray, np.ndarray]:
-        magnitudes = self.reference.astype("f4")
+        magnitudes = self.reference.astype("f4", order="C")
         return _with_colours(magnitudes), self._likelihoods(magnitudes)
 
     def parts(self) -> Parts:
