@@ -37,7 +37,7 @@ class TextCopy:
     """
 
     def __init__(self, source: PathLike, table: int | str | None, format: str) -> None:
-        self._request = Request(Path(source).expanduser(), table)
+        self._request = Request(Path(source).expanduser(), table, whole=True)
         self._separator = _SEPARATORS.get(format, "")
         with explained(self._request.path):
             self.is_possible = bool(self._separator) and format_of_content(self._request) == "csv"

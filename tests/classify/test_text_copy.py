@@ -1,6 +1,7 @@
 """CSV to CSV, where the user's own text is kept and the new cells follow it."""
 
 import gzip
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -131,3 +132,14 @@ def test_any_quoted_text_survives(tmp_path_factory, notes):
     for place, note in enumerate(notes):
         own[60 + place] = own[60 + place].replace("plain", '"' + note.replace('"', '""') + '"')
     classified(tmp_path_factory.mktemp("text"), "\n".join([NAMES, *own]))
+
+
+def test_one_long_cell_does_not_widen_every_row(tmp_path):
+    own = rows(3000)
+    own[5] = own[5].replace("plain", "x" * 200_000)
+    (source := tmp_path / "in.csv").write_text("\n".join([NAMES, *own]))
+    tracemalloc.start()
+    classify_file(source, tmp_path / "out.csv")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3000 * 200_000 / 5

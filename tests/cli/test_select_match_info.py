@@ -3,6 +3,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from astropy.io import fits
 from astropy.table import Table
 
 from astrosheep import Model, classify, crossmatch, read, select, simulate, write
@@ -145,3 +146,10 @@ def test_info_says_why_no_model_fits_and_what_a_sample_is(run, result):
     printed = run("info in.vot")
     assert "No pretrained model fits." in printed
     assert "Selected class (AS_SELEC): QSO" in printed
+
+
+def test_info_warns_of_a_files_other_tables(tmp_path, sdss):
+    tables = [fits.table_to_hdu(Table(sdss, meta={})) for _ in range(2)]
+    fits.HDUList([fits.PrimaryHDU(), *tables]).writeto(path := tmp_path / "two.fits")
+    with pytest.warns(UserWarning, match="several tables"):
+        assert main(["info", str(path)]) == 0

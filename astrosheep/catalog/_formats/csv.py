@@ -40,8 +40,7 @@ def read(request: Request) -> Iterator[Table]:
 
 def read_rows(request: Request, wanted: Wanted) -> tuple[Table, int] | None:
     """Parse only some lines, unless a row may take several."""
-    found = [reader.some_rows(wanted) for reader in readers(request)]
-    return found[0]
+    return [reader.some_rows(wanted) for reader in readers(replace(request, whole=True))].pop()
 
 
 def readers(request: Request) -> Iterator["Reader"]:
@@ -122,7 +121,7 @@ class Reader:
     def some_rows(self, wanted: Wanted) -> tuple[Table, int] | None:
         """Do `read_rows`."""
         lines, total = dict[int, bytes](), 0
-        with ahead(self.blocks(small=True)) as blocks:
+        with ahead(self.blocks(warn=True, small=True)) as blocks:
             for data, ends in blocks:
                 if b'"' in data:
                     quotes = np.flatnonzero(np.frombuffer(data, np.uint8) == ord('"'))

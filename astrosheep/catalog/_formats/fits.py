@@ -46,14 +46,20 @@ def read(request: Request) -> Iterator[Table]:
 def read_rows(request: Request, wanted: Wanted) -> tuple[Table, int] | None:
     """Seek some rows, unless they have parts elsewhere in the file."""
     with request.open() as stream:
-        header = next(request.choose(_tables(request, stream)))
-        if header["PCOUNT"] or header["NAXIS2"] < 2:
-            return None
-        start, width, total, rows = stream.tell(), header["NAXIS1"], header["NAXIS2"], io.BytesIO()
-        check_size("row", width)
-        for row in (numbers := wanted(0, total, total)).tolist():
-            stream.seek(start + row * width)
-            rows.write(stream.read(width))
+        headers = request.choose(_tables(request, stream))
+        return [_some_rows(request, stream, header, wanted) for header in headers].pop()
+
+
+def _some_rows(
+    request: Request, stream: BinaryIO, header: fits.Header, wanted: Wanted
+) -> tuple[Table, int] | None:
+    if header["PCOUNT"] or header["NAXIS2"] < 2:
+        return None
+    start, width, total, rows = stream.tell(), header["NAXIS1"], header["NAXIS2"], io.BytesIO()
+    check_size("row", width)
+    for row in (numbers := wanted(0, total, total)).tolist():
+        stream.seek(start + row * width)
+        rows.write(stream.read(width))
     header["NAXIS2"] = len(numbers)
     rows.seek(0)
     return next(_chunks(replace(request, whole=True), rows, header)), total
