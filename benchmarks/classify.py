@@ -9,9 +9,12 @@ import numpy as np
 from astropy.table import Table
 
 import astrosheep
+from astrosheep.sklearn import Classifier
 
-from .peers import CatBoostScript, scores_with_sklearn
+from .peers import CatBoostScript, features, scores_with_sklearn
 from .timing import compare, data_folder, python, timed
+
+R_EDGES = [14, 18, 19, 20, 23]
 
 
 def resampled(table, rows, path):
@@ -20,7 +23,7 @@ def resampled(table, rows, path):
     return Table.read(path)
 
 
-def at_size(label, table, peer, device):
+def at_size(label, table, peer, estimator, device):
     rows = len(table)
     repeats = 31 if rows <= 100_000 else 9 if rows <= 1_000_000 else 1
     result, seconds = timed(lambda: astrosheep.classify(table, device=device))
@@ -43,6 +46,19 @@ def at_size(label, table, peer, device):
         lambda: scores_with_sklearn(result),
         repeats,
     )
+    bins = np.digitize(result["modelMag_r"], R_EDGES)
+    compare(
+        "  evaluate(by=)",
+        lambda: astrosheep.evaluate(result, by="modelMag_r", bins=R_EDGES),
+        lambda: [scores_with_sklearn(result[bins == n]) for n in range(1, len(R_EDGES))],
+        repeats,
+    )
+    compare(
+        "  Classifier.predict_proba",
+        lambda: estimator.predict_proba(table),
+        lambda: peer.classifier.predict_proba(features(table)),
+        repeats,
+    )
 
 
 def start_up(small_file, folder):
@@ -60,6 +76,8 @@ def main():
     ours = timed(lambda: astrosheep.train(labelled, device=arguments.device))[1]
     peer, theirs = timed(lambda: CatBoostScript(labelled))
     print(f"train: astrosheep {ours:.1f} s (with importing torch), peer {theirs:.1f} s")
+    photometry = [name for name in labelled.colnames if name not in ("class", "redshift")]
+    estimator = Classifier().fit(labelled[photometry], labelled["class"])
     test = Table.read(data_folder() / "sdss_wise_test.fits")
     field = Table.read(data_folder().parent / "sky" / "leo_psf_test.fits")
     for name in test.colnames:  # The peer needs every column that it was trained on.
@@ -70,7 +88,7 @@ def main():
         path = Path(folder) / "rows.fits"
         for rows in arguments.rows:
             for label, table in [("targets", test), ("field", field)]:
-                at_size(label, resampled(table, rows, path), peer, arguments.device)
+                at_size(label, resampled(table, rows, path), peer, estimator, arguments.device)
         resampled(test, 1000, path)
         start_up(path, Path(folder))
 

@@ -53,7 +53,7 @@ def main():
     for name, method in [("astrosheep", ours), ("FlexZBoost", peer)]:
         losses = density_scores(method(test), GRID, np.asarray(test["redshift"], float))[1]
         print(f"{name}: CDE loss {losses.mean():.3f} +- {losses.std() / len(losses) ** 0.5:.3f}")
-    for rows in (1000, 40_000):
+    for rows in (1000, 100_000):
         many = test[np.arange(rows) % len(test)]
         compare(f"{rows:,} rows", lambda many=many: ours(many), lambda many=many: peer(many))
 
