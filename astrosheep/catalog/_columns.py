@@ -11,6 +11,7 @@ from astropy.table import Column, MaskedColumn, Table
 from numpy.typing import DTypeLike
 
 MISSING_MARKERS = (-9999.0, 9999.0, -999.0, 99.0, -99.0)
+_GAP_WORDS = ["", "null", "none", "-", "--"]
 _ELEMENT = re.compile(r"(.+)\[(\d+)\]")
 
 
@@ -106,7 +107,7 @@ def numbers_and_mask(column: Any) -> tuple[np.ndarray, np.ndarray | None]:
     if values.ndim != 1:
         raise ValueError(f"Column {name!r} has shape {values.shape}, not one number a row.")
     words = as_text(column)
-    words = np.where(np.isin(np.strings.lower(words), ["", "null", "none", "--"]), "nan", words)
+    words = np.where(np.isin(np.strings.lower(words), _GAP_WORDS), "nan", words)
     try:
         return words.astype(float), None
     except ValueError as error:

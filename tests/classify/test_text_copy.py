@@ -83,6 +83,15 @@ def test_a_formula_stays_text_though_no_sample_has_it(tmp_path, monkeypatch, oth
     assert f""""'{formula.strip('" ')}\"""" in text
 
 
+@pytest.mark.parametrize("gap", ["-", "--", "null", "NA", ""])
+@pytest.mark.parametrize("sample_rows", [2, 10_000])
+def test_a_band_that_whole_blocks_lack(tmp_path, monkeypatch, gap, sample_rows):
+    monkeypatch.setattr("astrosheep.catalog._sampling.SAMPLE_ROWS", sample_rows)
+    own = [f"{row.rpartition(',')[0]},{gap}" for row in rows(300)]
+    own[250] = rows(300)[250]
+    classified(tmp_path, "\n".join([NAMES, *own]))
+
+
 def test_late_gaps_in_the_photometry(tmp_path, monkeypatch):
     monkeypatch.setattr("astrosheep.catalog._sampling.SAMPLE_ROWS", 2)
     own = [*rows(300), "1,a,null,19.5,--,18.1,", "2,b,,,,,"]
