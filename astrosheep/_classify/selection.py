@@ -1,6 +1,5 @@
 """Cut a sample of one class to a stated purity or completeness."""
 
-import copy
 import itertools
 import tempfile
 from collections.abc import Iterator, Mapping
@@ -19,6 +18,7 @@ from .._schema.result import Result
 from ..catalog import read_chunks, write_chunks
 from ..catalog._atomic import PathLike, check_writable
 from ..catalog._columns import numbers_and_mask
+from ..catalog._extending import updated_meta
 from ..catalog._frames import frame_to_table
 from ..catalog._rows import take_rows
 from ..catalog._sources import Source, as_table, is_frame
@@ -140,8 +140,7 @@ class Selection:
                 Key.SELECTION_PRIOR: None if shares is None else shares_text(shares),
             }
         )
-        kept = {key: value for key, value in table.meta.items() if str(key).upper() not in own}
-        return copy.deepcopy(kept) | {key: value for key, value in own.items() if value is not None}
+        return updated_meta(table, own)
 
 
 def select_file(

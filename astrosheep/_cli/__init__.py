@@ -53,7 +53,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def program() -> int:
     """Do `main` in a process of its own."""
-    # Looking for garbage among what imports make, and again at exit, takes a fifth of a short run.
+    # Looking for garbage among what imports make, and again at exit, slows a short run.
     gc.set_threshold(50_000)
     try:
         return main()

@@ -9,6 +9,7 @@ from .._classify.options import Options
 from .._models.card import Card
 from .._models.model import as_model
 from .._schema.keys import Key, meaning_of
+from .._schema.provenance import by_reason
 from ..catalog._columns import column_of, list_names
 from ..catalog._sampling import sample_file
 from ..photometry._inputs import APERTURE
@@ -45,9 +46,7 @@ def catalogue_card(
 
 def _decisions(classifier: Classifier, table: Table) -> dict[str, list[str]]:
     made, reader, population = classifier.provenance, classifier.reader, classifier.population
-    reasons: dict[str, list[str]] = {}
-    for name, reason in reader.left_out.items():
-        reasons.setdefault(reason, []).append(name)
+    reasons = by_reason(reader.left_out)
     read = [
         column if column == name else f"{column} as {name}" for name, column in made.inputs.items()
     ]

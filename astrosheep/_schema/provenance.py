@@ -101,9 +101,14 @@ def _joined(pairs: Mapping[str, str]) -> str:
     return ",".join(f"{name}={value}" for name, value in pairs.items())
 
 
-def left_out_text(reasons: Mapping[str, str]) -> str:
-    """Return columns and the reason for each, naming together those that share one."""
+def by_reason(reasons: Mapping[str, str]) -> dict[str, list[str]]:
+    """Return the columns that were left out for each reason."""
     columns: dict[str, list[str]] = {}
     for name, reason in reasons.items():
         columns.setdefault(reason, []).append(name)
-    return "; ".join(f"{', '.join(names)}: {reason}" for reason, names in columns.items())
+    return columns
+
+
+def left_out_text(reasons: Mapping[str, str]) -> str:
+    """Return columns and the reason for each, naming together those that share one."""
+    return "; ".join(f"{', '.join(names)}: {why}" for why, names in by_reason(reasons).items())

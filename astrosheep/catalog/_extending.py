@@ -120,6 +120,10 @@ def with_columns(
         (copies := ColumnCopies(table)).fill(slice(None))
     own = copies.columns if copies else table.columns
     every = {name: column for name, column in own.items() if name not in replaced} | added
-    kept = {k: v for k, v in table.meta.items() if str(k).upper() not in meta}
-    meta = copy.deepcopy(kept) | {k: v for k, v in meta.items() if v is not None}
-    return table_of(every, meta, type(table))
+    return table_of(every, updated_meta(table, meta), type(table))
+
+
+def updated_meta(table: Table, entries: Mapping[str, Any]) -> dict[Any, Any]:
+    """Return a copy of a table's metadata with some entries, of which None only removes one."""
+    kept = {k: v for k, v in table.meta.items() if str(k).upper() not in entries}
+    return copy.deepcopy(kept) | {k: v for k, v in entries.items() if v is not None}

@@ -42,7 +42,7 @@ def proof_of_concept(
     Returns
     -------
     `~astropy.table.Table`
-        A index for each ``experiment`` and ``metric``, with ``ours``, ``paper`` (masked where
+        A row for each ``experiment`` and ``metric``, with ``ours``, ``paper`` (masked where
         its text gives no figure) and the test ``rows``.
     """
     require("train", "sklearn", "xgboost")

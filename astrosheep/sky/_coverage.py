@@ -68,10 +68,7 @@ class CellCounts:
 
     def _merge(self, nside: int) -> None:
         cells, counts = merge_sums(self._parts)
-        while nside > self._least_nside:
-            if np.count_nonzero(np.diff(parents(cells, self._nside, nside))) < self._most:
-                break
-            nside //= 2
+        nside = _finest_within(self._most, cells, self._nside, nside, self._least_nside)
         if nside < self._nside:
             cells, counts = sum_by_key(parents(cells, self._nside, nside), counts)
         self._nside, self._parts = nside, [(cells, counts)]
@@ -80,6 +77,13 @@ class CellCounts:
         """Return the cells' nside, the occupied ones, and their counts."""
         self._merge(self._nside)
         return self._nside, *self._parts[0]
+
+
+def _finest_within(most: float, pixels: np.ndarray, own_nside: int, nside: int, least: int) -> int:
+    """Halve ``nside``, down to ``least``, until sorted pixels fill no more than ``most`` cells."""
+    while nside > least and np.count_nonzero(np.diff(parents(pixels, own_nside, nside))) >= most:
+        nside //= 2
+    return nside
 
 
 class Cells(NamedTuple):
@@ -106,9 +110,8 @@ def filled_cells(nside: int, pixels: np.ndarray, counts: np.ndarray) -> Cells | 
     """
     if not len(pixels):
         return None
-    fine_nside, most = nside, counts.sum() / (0.75 * _WELL_FILLED)
-    while nside > 1 and np.count_nonzero(np.diff(parents(pixels, fine_nside, nside))) >= most:
-        nside //= 2  # There are too few sources to fill so many.
+    fine_nside, most = nside, counts.sum() / (0.75 * _WELL_FILLED)  # The sources fill no more.
+    nside = _finest_within(most, pixels, fine_nside, nside, 1)
     pixels, counts = sum_by_key(parents(pixels, fine_nside, nside), counts)
     while nside > 1 and np.count_nonzero(counts < _WELL_FILLED) > len(counts) / 4:
         nside, (pixels, counts) = nside // 2, sum_by_key(pixels >> 2, counts)

@@ -1,11 +1,12 @@
 """Map a catalogue file and take its census, reading it once."""
 
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from astropy.table import Table
 
+from .._blocks import in_order
 from .._runtime import progress_bar
 from .._schema.counts import Counts
 from .._schema.result import Result
@@ -34,21 +35,25 @@ def map_file(source: Path, nside: int, footprint: Path | None, **options: Any) -
     cells = CellCounts(nside) if is_own else None if footprint else CellCounts(nside, _CENSUS_CELLS)
     by_threshold = Counts(THRESHOLDS)
 
-    def add(chunk: Table) -> None:
+    def add(chunk: Table) -> int:
         nonlocal cells
         counts.add(chunk, cells)
         # Only a small field needs smaller cells than the map's own to give its area.
         if cells and not is_own and counts.occupied() >= ENOUGH_PIXELS:
             cells = None
+        return len(chunk)
 
-    with progress_bar("Mapping", count_rows(source), "rows") as bar, ThreadPoolExecutor(1) as pool:
-        mapping: Future[None] = pool.submit(lambda: None)
-        for chunk in as_chunks(source, counts.columns):  # One is read while the last is mapped.
+    def chunks() -> Iterator[Table]:
+        for chunk in as_chunks(source, counts.columns):
             by_threshold.add(Result(chunk, options["prefix"]))
-            mapping.result()
-            mapping = pool.submit(add, chunk)
-            bar.update(len(chunk))
-        mapping.result()
+            yield chunk
+
+    with (
+        progress_bar("Mapping", count_rows(source), "rows") as bar,
+        in_order(add, chunks(), 1) as mapped,  # One is read while the last is mapped.
+    ):
+        for rows in mapped:
+            bar.update(rows)
     sky_map = counts.table()
     if cells and is_own:
         sky_map = summed_maps([sky_map], measured_footprint(cells, nside))

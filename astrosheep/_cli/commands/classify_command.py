@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..model_options import add_model_options, model_options
+from ..table_options import add_table_option
 
 _PATHS = "IN is a file, a folder or a HATS catalogue; OUT is a folder unless IN is one file"
 
@@ -17,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("paths", metavar="IN OUT", nargs="+", help=_PATHS)
     add_model_options(parser)
-    add("--table", help="which of IN's tables: its name, or its number from 1 (default: 1)")
+    add_table_option(parser, "IN")
     add("--format", help="fits, votable, parquet, ecsv, csv or tsv (default: by OUT's suffix)")
     add("--scheduler", metavar="ADDRESS", help="share the work among a Dask cluster's workers")
     add = parser.add_argument_group(

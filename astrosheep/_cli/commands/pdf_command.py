@@ -3,6 +3,7 @@
 import argparse
 
 from ..model_options import add_model_options, model_options
+from ..table_options import add_table_option
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--given", metavar="CLASS", help="GALAXY or QSO (default: either, by its probability)")
     add("--qp", action="store_true", help="write qp's form of a .fits or .pq file")
     add("--ancillary", nargs="+", default=[], metavar="COLUMN", help="columns to keep in qp's file")
-    add("--table", help="which of IN's tables: its name, or its number from 1 (default: 1)")
+    add_table_option(parser, "IN")
     add_model_options(parser)
 
 
