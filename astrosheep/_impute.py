@@ -18,7 +18,7 @@ from .catalog._extending import with_columns
 from .catalog._sources import Source, as_given, as_table
 from .photometry._extinction import table_extinction
 from .photometry._inputs import Input
-from .photometry._matrix import MatrixReader
+from .photometry._plan import ColumnPlan
 from .photometry._units import asinh_flux, asinh_magnitude, conversion
 
 ImputerLike = Imputer | Model | str | os.PathLike[str]
@@ -57,7 +57,7 @@ def impute(
     """
     imputer = as_imputer(model)
     given, table = table, as_table(table)
-    reader = MatrixReader(table, imputer.inputs, columns)
+    reader = ColumnPlan.match(table, imputer.inputs, columns)
     names = _band_columns(table, reader)
     if arrays := [name for name in names.values() if name not in table.columns and "[" in name]:
         raise ValueError(f"impute fills whole columns, not elements such as {arrays[0]}. Split it.")
@@ -99,7 +99,7 @@ def as_imputer(model: ImputerLike) -> Imputer:
     raise no_imputer(model or "The SDSS model")
 
 
-def read_measured(table: Table, reader: MatrixReader) -> np.ndarray:
+def read_measured(table: Table, reader: ColumnPlan) -> np.ndarray:
     """Return a table's input matrix, without the values that `impute` has put in it."""
     values = reader.read(table)
     for index, column in _band_columns(table, reader).items():
@@ -118,7 +118,7 @@ def _flagged(table: Table, name: str) -> np.ndarray:
     return flags == yes
 
 
-def _band_columns(table: Table, reader: MatrixReader) -> dict[int, str]:
+def _band_columns(table: Table, reader: ColumnPlan) -> dict[int, str]:
     """Return the column to fill for each band, but for those that the reader does not trust."""
     names = {index: item.name for index, item in enumerate(reader.inputs) if item.kind != "extra"}
     return {
@@ -131,7 +131,7 @@ def _band_columns(table: Table, reader: MatrixReader) -> dict[int, str]:
 def _as_observed(
     magnitudes: np.ndarray, item: Input, column: Column, extinction: np.ndarray
 ) -> np.ndarray:
-    """Undo what `MatrixReader` does to a column: its unit, its system and the extinction."""
+    """Undo what `ColumnPlan` does to a column: its unit, its system and the extinction."""
     reading, magnitudes = conversion(item, column.info.name, column.unit), magnitudes.astype(float)
     if not reading.is_flux and item.kind == "magnitude":
         return magnitudes - reading.offset + extinction

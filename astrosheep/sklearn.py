@@ -16,7 +16,7 @@ from ._train import train
 from .catalog._columns import as_text, get_column, list_names
 from .catalog._rows import take_rows
 from .catalog._sources import as_table, is_frame, is_path
-from .photometry import MatrixReader, choose_inputs
+from .photometry import ColumnPlan, choose_inputs
 
 require("train", "sklearn")
 
@@ -173,7 +173,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         for name in self._features:  # Unlike a survey's bands, none of these is optional.
             get_column(table, name, "It was one of the features in training.")
         # BLAS rounds by a row's place, so rows go in an order that their own values decide.
-        values = MatrixReader(table, self.model_.inputs).read(table)
+        values = ColumnPlan.match(table, self.model_.inputs).read(table)
         order = np.argsort(np.nansum(values, axis=0, dtype=float))
         shares = own_shares(self.model_, self.population)
         classified = classify(

@@ -15,7 +15,7 @@ from astrosheep import vexas
 from astrosheep._models.vexas.members import MEMBERS
 from astrosheep._schema.classes import class_codes
 from astrosheep._schema.result import Result
-from astrosheep.photometry import MatrixReader
+from astrosheep.photometry import ColumnPlan
 
 from .timing import compare, data_folder, timed
 
@@ -46,7 +46,7 @@ class PlainLoop:
                 self.members[number] = torch_network(learner)
 
     def features(self, table):
-        return self.member_set.features(MatrixReader(table, self.model.inputs).read(table))
+        return self.member_set.features(ColumnPlan.match(table, self.model.inputs).read(table))
 
     def __call__(self, table):
         features, member_probabilities = self.features(table), {}

@@ -8,7 +8,7 @@ from astropy.table import Table
 
 import astrosheep
 from astrosheep.catalog._columns import as_floats
-from astrosheep.photometry import MatrixReader, choose_inputs
+from astrosheep.photometry import ColumnPlan, choose_inputs
 
 
 def assert_same_results(left, right, names=None, atol=2e-4):
@@ -33,7 +33,7 @@ def matrix(table, like=None, columns=None):
     """What a model trained on ``like`` would read from a table, by input name."""
     table = Table(table)
     inputs = choose_inputs(table if like is None else Table(like))
-    values = MatrixReader(table, inputs, columns).read(table)
+    values = ColumnPlan.match(table, inputs, columns).read(table)
     return {item.name: row for item, row in zip(inputs, values, strict=True)}
 
 

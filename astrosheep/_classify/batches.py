@@ -18,7 +18,7 @@ from .._version import __version__
 from ..catalog._atomic import PathLike, atomic_path
 from ..catalog._columns import list_names
 from ..catalog._sampling import Sampler, sample_file
-from ..photometry._matrix import MatrixReader
+from ..photometry._plan import ColumnPlan
 from ..sky._positions import positions
 from .classifier import model_and_reader
 from .files import stream_file
@@ -176,7 +176,7 @@ def _shared_population(
     return model, decide_population(model, values, sample, options)
 
 
-def _photometry_and_positions(reader: MatrixReader, rows: Table) -> Table:
+def _photometry_and_positions(reader: ColumnPlan, rows: Table) -> Table:
     """Return what decides a population, in the same columns whatever the file's are."""
     ra = dec = np.full(len(rows), np.nan)
     with contextlib.suppress(ValueError):

@@ -22,7 +22,7 @@ from ..catalog._columns import list_names, unset
 from ..catalog._extending import ColumnCopies, clashing_names, with_columns
 from ..catalog._sampling import RowSample, sample_of
 from ..catalog._sources import Source, as_given, as_table, is_frame, is_path
-from ..photometry._matrix import MatrixReader
+from ..photometry._plan import ColumnPlan
 from ..photometry._resolution import OtherSurveyError
 from .options import Options
 from .population import decide_population, estimator_and_ranges, least_flag, prior_ratio
@@ -106,15 +106,15 @@ def classify(
 
 def model_and_reader(
     table: Table, model: ModelLike, columns: Mapping[str, str] | None
-) -> tuple[Model, MatrixReader]:
+) -> tuple[Model, ColumnPlan]:
     """Return the model that was given, or else the pretrained one that reads most of a table."""
     if model is not None:
         given = as_model(model)
-        return given, MatrixReader(table, given.inputs, columns)
-    fitting, refusals = dict[str, MatrixReader](), []
+        return given, ColumnPlan.match(table, given.inputs, columns)
+    fitting, refusals = dict[str, ColumnPlan](), []
     for name in PRETRAINED:
         try:
-            fitting[name] = MatrixReader(table, as_model(name).inputs, columns)
+            fitting[name] = ColumnPlan.match(table, as_model(name).inputs, columns)
             if not fitting[name].left_out:  # No photometry remains for another model to read.
                 break
         except OtherSurveyError as refusal:
@@ -154,7 +154,7 @@ class Classifier:
 
     Attributes
     ----------
-    reader : `~astrosheep.photometry.MatrixReader`
+    reader : `~astrosheep.photometry.ColumnPlan`
         Which columns are read, and how.
     names : list of str
         The columns that are added.

@@ -18,7 +18,7 @@ from ..catalog._columns import values_and_mask
 from ..catalog._extending import clashing_names, with_columns
 from ..catalog._sampling import RowSample, sample_of
 from ..catalog._sources import Source, as_chunks, as_given, as_table, is_frame, is_path
-from ..photometry._matrix import MatrixReader
+from ..photometry._plan import ColumnPlan
 from .classifier import model_and_reader
 from .options import Options
 from .population import decide_population, estimator_and_ranges, own_shares, prior_ratio
@@ -163,7 +163,7 @@ def _recorded_columns(view: Result, model: Model) -> dict[str, str]:
     return {name: column for name, column in pairs if name in known and column in present}
 
 
-def _population_by_redshifts(sample: Result, model: Model, reader: MatrixReader) -> Population:
+def _population_by_redshifts(sample: Result, model: Model, reader: ColumnPlan) -> Population:
     """Return the population of a result that has lost its metadata: the one that it agrees with."""
     values = reader.read(sample.table)
 

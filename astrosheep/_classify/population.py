@@ -17,7 +17,7 @@ from .._schema.flags import WarningFlag
 from .._schema.population import FIELD, TARGETS, Population, as_shares, requested
 from ..catalog._sampling import RowSample
 from ..photometry._inputs import band_indices, band_magnitudes
-from ..photometry._matrix import Block
+from ..photometry._plan import Block
 from ..sky._area import covered_area
 from .options import Options
 

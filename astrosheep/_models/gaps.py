@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..photometry._inputs import APERTURE, Input, band_indices, family_indices
-from ..photometry._matrix import blank
+from ..photometry._plan import blank
 from .ranges import enough_photometry
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._schema.population import FIELD, TARGETS, as_shares, by_class
 from ..photometry._inputs import Input
-from ..photometry._matrix import Block
+from ..photometry._plan import Block
 from . import storage
 from .card import Card, model_card
 from .estimator import Estimator, estimator_class, parts_under, prefixed

@@ -17,7 +17,7 @@ from ..photometry._inputs import (
     reference_index,
     shape_pairs,
 )
-from ..photometry._matrix import Block
+from ..photometry._plan import Block
 
 TAIL = 0.001  # The share of training rows left outside each end of a range.
 FAINT_TAIL = 0.005  # For the reference band, whose faintest rows are mostly failed photometry.

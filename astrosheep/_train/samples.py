@@ -13,7 +13,7 @@ from .._schema.classes import CLASSES, GALAXY, UNLABELLED, class_codes
 from .._schema.population import FIELD, as_shares
 from ..catalog._columns import as_floats, find_name, get_column, list_names
 from ..photometry._inputs import Input
-from ..photometry._matrix import MatrixReader
+from ..photometry._plan import ColumnPlan
 from ..photometry._recognition import choose_inputs
 from ..photometry._redshifts import find_redshift, read_redshifts
 
@@ -25,7 +25,7 @@ def usable_inputs(tables: Sequence[Table], **named: Sequence[str] | None) -> tup
     found: dict[str, Input] = {}
     for table in sorted(tables, key=lambda table: -len(table.columns)):
         if inputs := choose_inputs(table, **named):
-            reader = MatrixReader(table, inputs)
+            reader = ColumnPlan.match(table, inputs)
             for item, values in zip(inputs, reader.read(table), strict=True):
                 if np.isfinite(values).any():
                     found.setdefault(item.name, item)
@@ -87,9 +87,9 @@ def read_sample(
     """
     pieces, layouts = [], dict[tuple[int, ...], int]()
     for table in tables:
-        reader = MatrixReader(table, inputs)
+        reader = ColumnPlan.match(table, inputs)
         # Tables with the same inputs are one sample, however it was cut into files.
-        layout = layouts.setdefault(tuple(reader.sources), len(layouts))
+        layout = layouts.setdefault(tuple(reader.found), len(layouts))
         origins = np.full(len(table), layout, np.int16)
         pieces.append((reader.read(table), *_truth(table, label, redshift), origins))
     values, classes, redshifts, origins = (

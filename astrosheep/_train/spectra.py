@@ -15,7 +15,7 @@ from .._schema.classes import CLASSES, class_codes
 from ..archives import spectra
 from ..catalog._columns import as_floats, as_text, find_name
 from ..photometry._inputs import Input
-from ..photometry._matrix import MatrixReader
+from ..photometry._plan import ColumnPlan
 from ..sky._positions import positions
 from .samples import usable_inputs
 from .training import checked_method, field_area, starting_model
@@ -44,7 +44,7 @@ def check_field(
     checked_method(method, options, seed, holdout)
     base = starting_model(start, method, named)
     inputs = base.inputs if base else usable_inputs([catalogue], **named)
-    if count_magnitudes(inputs, MatrixReader(catalogue, inputs).read(catalogue[:1])) is None:
+    if count_magnitudes(inputs, ColumnPlan.match(catalogue, inputs).read(catalogue[:1])) is None:
         raise ValueError(
             "Calibrating to a field needs magnitudes, or fluxes with a unit. Name some with "
             "--magnitudes, or set the fluxes' unit."
@@ -64,7 +64,7 @@ def spectroscopic_labels(
     ``query`` has the keywords of `astrosheep.archives.spectra`. A column of the catalogue that
     has the name of one of the labels' is kept under that name with "_catalogue" added.
     """
-    values = MatrixReader(catalogue, inputs).read(catalogue)
+    values = ColumnPlan.match(catalogue, inputs).read(catalogue)
     usable = np.flatnonzero(enough_photometry(inputs, values))
     ra, dec = positions(catalogue)
     found = spectra(Table({"ra": ra[usable], "dec": dec[usable]}), radius, **query)

@@ -25,7 +25,7 @@ from .._version import __version__
 from ..catalog._columns import list_names
 from ..catalog._sampling import sample_of
 from ..catalog._sources import Source, as_chunks, as_table
-from ..photometry._matrix import MatrixReader
+from ..photometry._plan import ColumnPlan
 from ..sky._area import FULL_SKY, covered_area
 from .samples import Weights, find_label, read_sample, usable_inputs
 
@@ -135,7 +135,7 @@ def train(
     field = None
     if catalogue is not None:
         catalogue = as_table(catalogue)
-        field = MatrixReader(catalogue, inputs).read(catalogue)
+        field = ColumnPlan.match(catalogue, inputs).read(catalogue)
         area = field_area(catalogue, area) if sample.has_classes else None
     ranges = SafeRanges.fit(inputs, sample.values, field)
 

@@ -2,8 +2,8 @@
 
 from ._extinction import deredden
 from ._inputs import Input
-from ._matrix import MatrixReader
+from ._plan import ColumnPlan
 from ._presets import PRESETS
 from ._recognition import choose_inputs
 
-__all__ = ["PRESETS", "Input", "MatrixReader", "choose_inputs", "deredden"]
+__all__ = ["PRESETS", "ColumnPlan", "Input", "choose_inputs", "deredden"]

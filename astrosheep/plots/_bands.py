@@ -8,7 +8,7 @@ from astropy.table import Table
 from .._schema.provenance import Provenance
 from .._schema.result import Result
 from ..catalog._columns import column_name, column_of, find_name, list_names
-from ..photometry import PRESETS, Input, MatrixReader, choose_inputs
+from ..photometry import PRESETS, ColumnPlan, Input, choose_inputs
 from ..photometry._inputs import main_indices, reference_index
 
 _PRESET_INPUTS = {
@@ -22,7 +22,7 @@ class Band:
 
     input: Input
     label: str
-    reader: MatrixReader
+    reader: ColumnPlan
 
     def read(self, table: Table) -> np.ndarray:
         """Return the magnitude of each row."""
@@ -34,7 +34,7 @@ class Bands:
 
     Attributes
     ----------
-    reader : `~astrosheep.photometry.MatrixReader`
+    reader : `~astrosheep.photometry.ColumnPlan`
         Reads them all.
     main : list of Band
         Each band's main magnitude, from blue to red.
@@ -51,7 +51,7 @@ class Bands:
             raise ValueError(
                 f"The table has no magnitudes that astrosheep knows: {list_names(table.colnames)}."
             )
-        readable = _reader(table, found).sources
+        readable = _reader(table, found).found
         inputs = [item for index, item in enumerate(found) if index in readable]
         self.reader = _reader(table, inputs)
         self.main = [self._band(inputs[index], main=True) for index in main_indices(inputs)]
@@ -80,8 +80,8 @@ class Bands:
         return Band(item, (main and name) or item.column, _reader(self._table, [item]))
 
 
-def _reader(table: Table, inputs: list[Input]) -> MatrixReader:
-    return MatrixReader(table, inputs, {item.name: item.column for item in inputs})
+def _reader(table: Table, inputs: list[Input]) -> ColumnPlan:
+    return ColumnPlan.match(table, inputs, {item.name: item.column for item in inputs})
 
 
 def _inputs(table: Table, made: Provenance) -> list[Input]:

@@ -13,7 +13,7 @@ from .._train import usable_inputs
 from ..catalog._columns import ColumnSpec, as_floats, get_column
 from ..catalog._sources import as_table
 from ..photometry._inputs import reference_index
-from ..photometry._matrix import MatrixReader
+from ..photometry._plan import ColumnPlan
 from ..sky._matching import nearest_neighbours
 from ..sky._positions import positions
 from ._matched_sample import spectroscopic_sample
@@ -150,7 +150,7 @@ def faint_test(
     sources = Table({"ra": ra, "dec": dec, "row": np.arange(len(result))}, copy=False)
     matched = spectroscopic_sample(sources, spectra, radius=radius)
     labelled = result[np.asarray(matched["row"])]
-    magnitudes = MatrixReader(result, inputs).read(labelled)[reference_index(inputs) or 0]
+    magnitudes = ColumnPlan.match(result, inputs).read(labelled)[reference_index(inputs) or 0]
     faint = magnitudes > fainter_than
     truth, predicted = class_codes(matched["class"]), Result(labelled, prefix).classes
     table = Table(confusion(truth[faint], predicted[faint]))

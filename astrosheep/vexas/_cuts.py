@@ -14,8 +14,8 @@ from ..catalog._columns import as_floats, find_name, get_column, list_names
 from ..catalog._extending import with_columns
 from ..catalog._sources import as_table
 from ..photometry._inputs import Input, main_indices
-from ..photometry._matrix import MatrixReader
 from ..photometry._names import Names
+from ..photometry._plan import ColumnPlan
 from ..photometry._presets import preset_of
 from ..photometry._recognition import choose_inputs, preset_inputs
 
@@ -70,7 +70,7 @@ def input_cuts(
     inputs = [replace(i, max_error=np.inf) for i in choose_inputs(table, magnitudes=list(faintest))]
 
     failures, record, own = {}, [], {item.column for item in paper}
-    for item, magnitudes in zip(inputs, MatrixReader(table, inputs).read(table), strict=True):
+    for item, magnitudes in zip(inputs, ColumnPlan.match(table, inputs).read(table), strict=True):
         tests = {f"{item.column}>{faintest[item.column]:g}": magnitudes > faintest[item.column]}
         largest = _CUTS[item.survey].largest_error if item.column in own else None
         if largest and (error := _error_column(table, item)):
@@ -127,7 +127,7 @@ def band_coverage(table: Table, *, magnitudes: Sequence[str] | None = None) -> T
         ``band``, ``measured`` and ``fraction``, blue to red.
     """
     inputs = usable_inputs([as_table(table)], magnitudes=magnitudes)
-    counts = np.isfinite(MatrixReader(table, inputs).read(table)).sum(axis=1)
+    counts = np.isfinite(ColumnPlan.match(table, inputs).read(table)).sum(axis=1)
     main = main_indices(inputs)
     bands = [inputs[index].column for index in main]
     return Table({"band": bands, "measured": counts[main], "fraction": counts[main] / len(table)})

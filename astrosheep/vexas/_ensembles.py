@@ -13,7 +13,7 @@ from .._models.vexas.splitting import PAPER_SHARES, split_rows
 from .._schema.classes import CLASSES, UNLABELLED, class_codes
 from ..catalog._columns import get_column
 from ..catalog._sources import as_table
-from ..photometry._matrix import MatrixReader
+from ..photometry._plan import ColumnPlan
 
 
 def member_scores(
@@ -114,6 +114,6 @@ def _labelled_rows(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the rows that training would use, their input matrix and their classes."""
     classes = class_codes(get_column(as_table(table), label))
-    values = MatrixReader(table, model.inputs, columns).read(table)
+    values = ColumnPlan.match(table, model.inputs, columns).read(table)
     rows = np.flatnonzero((classes != UNLABELLED) & enough_photometry(model.inputs, values))
     return rows, values[:, rows], classes[rows]

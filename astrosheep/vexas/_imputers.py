@@ -19,7 +19,7 @@ from .._train import usable_inputs
 from ..catalog._columns import find_name
 from ..catalog._sources import as_table
 from ..photometry._inputs import reference_index
-from ..photometry._matrix import MatrixReader
+from ..photometry._plan import ColumnPlan
 
 __all__ = ["Imputer", "imputation_trials", "score_imputer", "train_imputer"]
 
@@ -73,7 +73,7 @@ def train_imputer(
 
     checked_counts(epochs=epochs, **{f"widths[{i}]": width for i, width in enumerate(widths)})
     inputs = usable_inputs([as_table(table)], magnitudes=magnitudes, fluxes=fluxes, extra=extra)
-    values = read_measured(table, MatrixReader(table, inputs))
+    values = read_measured(table, ColumnPlan.match(table, inputs))
     with progress_bar("Training", epochs, "epochs", show=progress) as bar:
         return fit_imputer(
             inputs,
@@ -145,7 +145,7 @@ def score_imputer(
     """
     imputer = as_imputer(model)
     training = as_table(table if training is None else training)
-    known = read_measured(training, MatrixReader(training, imputer.inputs, columns))
+    known = read_measured(training, ColumnPlan.match(training, imputer.inputs, columns))
     rows = []
     for method, fill in {"autoencoder": imputer.fill, **_baselines(known)}.items():
         for trials in _trials(table, imputer, fill, label, columns):
@@ -165,7 +165,7 @@ def _trials(
     table: Table, imputer: Imputer, fill: Fill, label: str, columns: Mapping[str, str] | None
 ) -> Iterator[Table]:
     """Yield each band's trials."""
-    values = read_measured(as_table(table), MatrixReader(table, imputer.inputs, columns))
+    values = read_measured(as_table(table), ColumnPlan.match(table, imputer.inputs, columns))
     name = find_name(table.colnames, label)
     codes = class_codes(table[name]) if name else np.full(len(table), UNLABELLED)
     index = None

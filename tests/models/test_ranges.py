@@ -3,7 +3,7 @@ import pytest
 
 from astrosheep._models.ranges import SafeRanges
 from astrosheep.photometry import PRESETS
-from astrosheep.photometry._matrix import Block
+from astrosheep.photometry._plan import Block
 
 INPUTS = tuple(PRESETS[0].input(band) for band in "gr")
 

@@ -5,7 +5,7 @@ import pytest
 from astropy.table import Table
 
 from astrosheep import classify, deredden, simulate, train
-from astrosheep.photometry import MatrixReader, choose_inputs
+from astrosheep.photometry import ColumnPlan, choose_inputs
 from astrosheep.photometry._inputs import reference_index
 from tests.helpers import bands, matrix
 
@@ -47,7 +47,7 @@ def test_each_column_is_read_once_as_its_own_survey(layout):
     inputs = choose_inputs(table)
     assert {item.survey for item in inputs} == {layout.split()[0]}
     assert sorted(item.column for item in inputs) == sorted(table.colnames)
-    values = MatrixReader(table, inputs).read(table)[:, 0]
+    values = ColumnPlan.match(table, inputs).read(table)[:, 0]
     for item, value in zip(inputs, values, strict=True):
         expected = 20 if item.kind == "flux" else table[item.column][0]
         assert value == pytest.approx(expected, abs=2e-3), item.name
@@ -107,7 +107,7 @@ def test_a_stated_unit_comes_before_the_surveys_own():
 def test_flux_errors_tell_noise_and_a_negative_flux_counts():
     table = Table({f"{band}_psfFlux": [1000.0, 100.0, -30.0] for band in "gri"})
     table.add_columns([[50.0] * 3] * 3, names=[f"{band}_psfFluxErr" for band in "gri"])
-    reader = MatrixReader(table, choose_inputs(table))
+    reader = ColumnPlan.match(table, choose_inputs(table))
     block = reader.block(reader.arrays(table), slice(0, 3))
     assert block.noisy.tolist() == [False, True, True]
     assert (np.diff(block.values) > 0).all()
@@ -142,10 +142,10 @@ def test_gaia_and_galex_only_add_to_an_optical_survey():
     columns = bands("mag_auto_{}", "griz", 17.0) | LAYOUTS["GALEX"] | LAYOUTS["Gaia"]
     table = Table(columns)[[0] * 20]  # Galaxies, of which Gaia sees only the cores.
     inputs = choose_inputs(table)
-    assert np.isfinite(MatrixReader(table, inputs).read(table)).all()
+    assert np.isfinite(ColumnPlan.match(table, inputs).read(table)).all()
     assert inputs[reference_index(inputs)].column == "mag_auto_r"
     with pytest.raises(ValueError, match="needs DES photometry"):
-        MatrixReader(Table(LAYOUTS["GALEX"] | LAYOUTS["Gaia"]), inputs)
+        ColumnPlan.match(Table(LAYOUTS["GALEX"] | LAYOUTS["Gaia"]), inputs)
 
 
 def test_a_model_of_fluxes_reads_magnitudes_alike():

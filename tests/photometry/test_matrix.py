@@ -4,7 +4,7 @@ from astropy import units as u
 from astropy.table import MaskedColumn, QTable, Table
 
 import astrosheep
-from astrosheep.photometry import MatrixReader, choose_inputs
+from astrosheep.photometry import ColumnPlan, choose_inputs
 from tests.helpers import assert_same_results, bands, matrix
 
 MODEL = bands("modelMag_{}", "ugriz")
@@ -71,16 +71,16 @@ def test_a_flux_with_no_unit_needs_one_or_a_preset():
 
 def test_named_fluxes_keep_to_their_training_unit():
     bare, in_jansky = Table({"f": [1.0, 5.0]}), Table({"f": [1.0, 5.0] * u.mJy})
-    assert np.isfinite(MatrixReader(bare, choose_inputs(bare, fluxes=["f"])).read(bare)).all()
+    assert np.isfinite(ColumnPlan.match(bare, choose_inputs(bare, fluxes=["f"])).read(bare)).all()
     for trained, given in [(bare, in_jansky), (in_jansky, bare)]:
         with pytest.raises(ValueError, match="Set its unit"):
-            MatrixReader(given, choose_inputs(trained, fluxes=["f"]))
+            ColumnPlan.match(given, choose_inputs(trained, fluxes=["f"]))
 
 
 def test_an_extra_is_converted_to_its_training_unit():
     inputs = choose_inputs(Table({"size": [2.0] * u.arcsec}), extra=["size"])
     table = Table({"size": [1.0] * u.arcmin})
-    assert MatrixReader(table, inputs).read(table).item() == pytest.approx(60)
+    assert ColumnPlan.match(table, inputs).read(table).item() == pytest.approx(60)
 
 
 def test_a_negative_flux_is_a_measurement():

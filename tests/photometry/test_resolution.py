@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import astrosheep
 from astrosheep import classify, simulate
-from astrosheep.photometry import PRESETS, MatrixReader, choose_inputs
+from astrosheep.photometry import PRESETS, ColumnPlan, choose_inputs
 from astrosheep.photometry._units import asinh_flux
 from tests.helpers import STORED, assert_same_results, bands, matrix
 
@@ -75,7 +75,7 @@ def test_the_model_is_told_which_family_it_reads(family, aperture):
     table = hstack([renamed(MODEL, f"{family}Mag_{{}}"), FULL[PSF]])
     inputs = astrosheep.Model.pretrained("sdss").inputs
     values = dict(
-        zip([i.name for i in inputs], MatrixReader(table, inputs).read(table), strict=True)
+        zip([i.name for i in inputs], ColumnPlan.match(table, inputs).read(table), strict=True)
     )
     assert set(values["aperture"]) == {aperture}
     assert values["psfMag_u"].tolist() == FULL["psfMag_u"].tolist()
@@ -219,9 +219,9 @@ def test_a_survey_with_names_like_anothers_is_not_taken_for_it(columns):
 
 def test_a_model_of_ugriz_refuses_grizy_and_takes_griz():
     inputs = choose_inputs(renamed(MODEL, "{}"))
-    assert len(MatrixReader(renamed(MODEL[1:], "{}", "griz"), inputs).sources) == 4
+    assert len(ColumnPlan.match(renamed(MODEL[1:], "{}", "griz"), inputs).found) == 4
     with pytest.raises(ValueError, match="'y' suggests another survey"):
-        MatrixReader(renamed([*MODEL[1:], MODEL[4]], "{}", "grizy"), inputs)
+        ColumnPlan.match(renamed([*MODEL[1:], MODEL[4]], "{}", "grizy"), inputs)
 
 
 NAMES = sorted(
@@ -268,7 +268,7 @@ def test_a_layout_that_was_seen_before_is_still_read_by_its_units_values_and_met
     inputs = astrosheep.Model.pretrained("sdss").inputs
 
     def read(table):
-        return MatrixReader(table, inputs).read(table)[:5, 0]
+        return ColumnPlan.match(table, inputs).read(table)[:5, 0]
 
     table = Table({f"modelMag_{band}": [20.0] for band in "ugriz"} | {"ebv": [0.1]})
     corrected = read(table)
@@ -278,4 +278,4 @@ def test_a_layout_that_was_seen_before_is_still_read_by_its_units_values_and_met
     assert (read(table) > 19.99).all()
     for kind, is_read in (3, True), (77, False):
         table["type"] = [kind]
-        assert ("type" in MatrixReader(table, inputs).columns) == is_read
+        assert ("type" in ColumnPlan.match(table, inputs).columns) == is_read

@@ -11,7 +11,7 @@ from sklearn.metrics import r2_score
 import astrosheep
 from astrosheep import vexas
 from astrosheep._models import storage
-from astrosheep.photometry import MatrixReader
+from astrosheep.photometry import ColumnPlan
 
 G, J = "mag_auto_g_DES", "J_VISTA"
 
@@ -85,7 +85,7 @@ def test_an_upper_limit_is_replaced_and_a_row_of_one_band_is_not(table, imputer)
 @pytest.mark.parametrize("unit", [u.mag, u.ABmag, u.uJy])
 def test_values_come_in_the_columns_own_unit_and_extinction(table, imputer, unit):
     table["ebv"], table[J] = 0.3, np.full(len(table), np.nan) * unit
-    reader = MatrixReader(table, imputer.inputs)
+    reader = ColumnPlan.match(table, imputer.inputs)
     row = [item.name for item in imputer.inputs].index(J)
     read_back = reader.read(astrosheep.impute(table, imputer))[row]
     np.testing.assert_allclose(read_back, imputer.fill(reader.read(table))[row], atol=1e-4)
@@ -97,7 +97,7 @@ def test_fluxes_and_their_negative_values():
     table["flux_w2"][:2], table["flux_ivar_w2"][:2] = [-1, np.nan], 1
     result = astrosheep.impute(table, imputer)
     assert (result["flux_w2"][0], list(result["flux_w2_imputed"][:2])) == (-1, [False, True])
-    reader = MatrixReader(table, imputer.inputs)
+    reader = ColumnPlan.match(table, imputer.inputs)
     expected = imputer.fill(reader.read(table))[:, 1]
     np.testing.assert_allclose(reader.read(result)[:, 1], expected, atol=1e-4)
 

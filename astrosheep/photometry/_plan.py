@@ -1,18 +1,20 @@
 """Read a model's inputs from a table, block by block."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from dataclasses import astuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from astropy.table import Table
 
 from ..catalog._columns import column_of, get_column, numbers_and_mask
 from ._colour_check import check_colours
-from ._extinction import total_extinction
+from ._extinction import Dust, Term, total_extinction
 from ._inputs import MORPHOLOGY, Input
 from ._morphology import extendedness, is_text, tractor_codes
-from ._resolution import InputColumns, resolve_columns
-from ._units import asinh_magnitude, magnitude_error
+from ._resolution import InputColumns, OtherSurveyError, Resolution, resolve_columns
+from ._survey import SurveyFlag
+from ._units import Conversion, asinh_magnitude, magnitude_error
 from ._validity import has_error, measured
 
 Arrays = Mapping[str, tuple[np.ndarray, np.ndarray | None]]
@@ -29,49 +31,111 @@ class Block(NamedTuple):
     rejected: np.ndarray | None  #: Rows that the survey marks as unclean or not primary.
 
 
-class MatrixReader:
-    """Reads a model's inputs from the columns of a table, or of any chunk of the same catalogue.
-
-    Parameters
-    ----------
-    table : `~astropy.table.Table`
-        The table, or a sample of its rows, whose values help to tell what each column is.
-    inputs : sequence of Input
-        What the model reads.
-    columns : dict, optional
-        The table's column for an input, where it has none of the usual names.
+class ColumnPlan:
+    """Which columns give a model's inputs, and how each is read, in any chunk of a catalogue.
 
     Attributes
     ----------
-    sources : dict
-        The columns of each input that the table has, by the input's index.
+    inputs : tuple of Input
+        What the model reads.
+    found : dict
+        The column of each input that the table has, by the input's index.
     left_out : dict
         The reason for each column that looks like photometry and is not read.
     columns : list of str
         Every column that is read.
-
-    Raises
-    ------
-    ValueError
-        If the table lacks the model's optical bands, or a column is ambiguous or in another
-        system of magnitudes than it seems.
+    extinction_columns : tuple of str
+        Those of them that give the extinction.
     """
 
-    def __init__(
-        self, table: Table, inputs: Sequence[Input], columns: Mapping[str, str] | None = None
-    ) -> None:
-        self.inputs = tuple(inputs)
-        self._resolution = resolution = resolve_columns(table, inputs, columns)
+    def __init__(self, inputs: Sequence[Input], resolution: Resolution, columns: list[str]) -> None:
+        self.inputs, self._resolution, self.columns = tuple(inputs), resolution, columns
         self.sources, self.left_out = resolution.sources, resolution.left_out
         self.dust = resolution.dust
-        self.columns = list(dict.fromkeys(column_of(table, name) for name in resolution.elements))
+        self.found = {index: source.column for index, source in self.sources.items()}
+        dust = (term.column for source in self.sources.values() for term in source.extinction)
+        self.extinction_columns = tuple(dict.fromkeys(dust))
+
+    @classmethod
+    def match(
+        cls, table: Table, inputs: Sequence[Input], columns: Mapping[str, str] | None = None
+    ) -> "ColumnPlan":
+        """Find a model's inputs in a table, or raise ValueError."""
+        resolution = resolve_columns(table, inputs, columns)
+        whole = list(dict.fromkeys(column_of(table, name) for name in resolution.elements))
+        plan = cls(inputs, resolution, whole)
         some = slice(0, len(table), len(table) // _CHECKED_ROWS + 1)
-        values = self.block(self.arrays(table), some).values
+        values = plan.block(plan.arrays(table), some).values
         offsets = [
             [own.vega_offset - i.vega_offset]
             for own, i in zip(resolution.read_as, inputs, strict=True)
         ]
-        check_colours(resolution.read_as, self.sources, values - np.reshape(offsets, (-1, 1)))
+        check_colours(resolution.read_as, plan.sources, values - np.reshape(offsets, (-1, 1)))
+        return plan
+
+    @classmethod
+    def choose(
+        cls,
+        table: Table,
+        models: Mapping[str, Sequence[Input]],
+        columns: Mapping[str, str] | None = None,
+    ) -> tuple[str, "ColumnPlan"]:
+        """Return the name and the plan of the model that reads most of a table."""
+        fitting, refusals = dict[str, ColumnPlan](), []
+        for name, inputs in models.items():
+            try:
+                fitting[name] = cls.match(table, inputs, columns)
+                if not fitting[name].left_out:
+                    break
+            except OtherSurveyError as refusal:
+                refusals.append(refusal)
+            except ValueError:
+                if not fitting:
+                    raise
+        if not fitting:
+            others = ", ".join(list(models)[1:])
+            raise ValueError(
+                f"{refusals[0]} The other pretrained models ({others}) do not fit either."
+            )
+        best = max(fitting, key=lambda n: sum(models[n][i].is_optical for i in fitting[n].found))
+        plan = fitting.pop(best)
+        for name, other in fitting.items():
+            for column in plan.left_out.keys() & other.columns:
+                plan.left_out[column] = (
+                    f"the {best} model was used, and model={name} would read this"
+                )
+        return best, plan
+
+    def to_json(self) -> dict[str, Any]:
+        """Return all that `from_json` needs to read the same numbers again."""
+        made = self._resolution
+        return {
+            "inputs": [
+                [n, astuple(self.inputs[n]), astuple(made.read_as[n]), astuple(source)]
+                for n, source in self.sources.items()
+            ],
+            "constants": list(made.constants.items()),
+            "marks": made.survey_flags,
+            "columns": self.columns,
+        }
+
+    @classmethod
+    def from_json(
+        cls, stored: Mapping[str, Any], inputs: Sequence[Input] | None = None
+    ) -> "ColumnPlan":
+        """Undo `to_json`. With no ``inputs``, the plan reads only those that were found."""
+        rows = stored["inputs"]
+        constants = dict(stored["constants"]) if inputs else {}
+        if inputs is None:
+            inputs = [Input(*row[1]) for row in rows]
+            rows = [[n, *row[1:]] for n, row in enumerate(rows)]
+        read_as, sources = list(inputs), {}
+        for n, _, own, (column, reading, error, weight, terms, flux_error) in rows:
+            read_as[n], dust = Input(*own), tuple(Term(*term) for term in terms)
+            sources[n] = InputColumns(column, Conversion(*reading), error, weight, dust, flux_error)
+        marks = {name: SurveyFlag(*mark) for name, mark in stored["marks"].items()}
+        made = Resolution(Dust({}, ()), tuple(read_as), sources, constants, marks)
+        return cls(inputs, made, list(stored["columns"]))
 
     def arrays(self, table: Table) -> Arrays:
         """Return views of the columns that `block` needs."""
