@@ -5,11 +5,11 @@ from astropy.table import Table
 
 import astrosheep
 from astrosheep._models.field.counts import quasars_brighter_than
-from astrosheep._recipes import tables as sdss
-from astrosheep._recipes.decam_layouts import EXTENDED, MAIN, STAR_FIBRE, fluxes
-from astrosheep._recipes.decam_sources import Sources
 from astrosheep._schema.classes import CLASSES, class_codes
 from astrosheep.catalog._columns import as_floats
+from recipes import tables as sdss
+from recipes.decam_layouts import EXTENDED, MAIN, STAR_FIBRE, fluxes
+from recipes.decam_sources import Sources
 
 from .accuracy import without
 from .timing import data_folder

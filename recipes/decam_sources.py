@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._models.field.dimming import dimmed
-from .._models.ranges import enough_photometry
-from .._models.sample import Sample
-from .._schema.classes import CLASSES, GALAXY
-from ..photometry._units import asinh_magnitude
+from astrosheep._models.field.dimming import dimmed
+from astrosheep._models.ranges import enough_photometry
+from astrosheep._models.sample import Sample
+from astrosheep._schema.classes import CLASSES, GALAXY
+from astrosheep.photometry._units import asinh_magnitude
+
 from . import donors
 from . import tables as sdss
 from .colour_terms import NEAREST, ColourTerms, panstarrs_to_decam

@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._models.field.counts import GRID
-from .._models.field.dimming import dimmed, draw_quasars
-from .._models.field.fitting import draw, log_density_ratio, not_quasar_share
-from .._models.sample import Sample
-from .._schema.classes import GALAXY, QSO, STAR
+from astrosheep._models.field.counts import GRID
+from astrosheep._models.field.dimming import dimmed, draw_quasars
+from astrosheep._models.field.fitting import draw, log_density_ratio, not_quasar_share
+from astrosheep._models.sample import Sample
+from astrosheep._schema.classes import GALAXY, QSO, STAR
+
 from . import deep_galaxies as deep
 from . import donors
 from .tables import EXTENDED, INFRARED, INPUTS, MAIN, PSF, G, I, R, Tables, stacked

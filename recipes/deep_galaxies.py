@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._models.field.dimming import dimmed
-from .._models.sample import Sample
-from .._schema.classes import GALAXY
-from ..catalog._columns import as_floats
+from astrosheep._models.field.dimming import dimmed
+from astrosheep._models.sample import Sample
+from astrosheep._schema.classes import GALAXY
+from astrosheep.catalog._columns import as_floats
+
 from . import donors
 from .tables import INPUTS, MAIN, PSF, G, I, R, Tables, Z, stacked
 

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._models.sample import Sample
+from astrosheep._models.sample import Sample
+
 from . import donors, layouts
 from .tables import INFRARED, MAIN, Tables, stacked
 

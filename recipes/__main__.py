@@ -4,10 +4,11 @@ import argparse
 import importlib
 from pathlib import Path
 
-from .._models.model import PRETRAINED
+from astrosheep._models.model import PRETRAINED
+
 from .scoring import with_test_scores
 
-parser = argparse.ArgumentParser(prog="python -m astrosheep._recipes", description=__doc__)
+parser = argparse.ArgumentParser(prog="python -m recipes", description=__doc__)
 parser.add_argument("name", choices=PRETRAINED)
 parser.add_argument("data", type=Path, help="the folder that holds data/ and sky/")
 parser.add_argument("model", type=Path, help="the model file to write")

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from astropy.table import Table
 
-from .._models.ranges import enough_photometry
-from .._models.sample import Sample
-from .._train import read_sample
-from ..catalog import read
-from ..photometry._inputs import APERTURE, MORPHOLOGY, Input
-from ..photometry._presets import PRESETS
+from astrosheep._models.ranges import enough_photometry
+from astrosheep._models.sample import Sample
+from astrosheep._train import read_sample
+from astrosheep.catalog import read
+from astrosheep.photometry._inputs import APERTURE, MORPHOLOGY, Input
+from astrosheep.photometry._presets import PRESETS
 
 _FAMILIES = {(preset.survey, preset.family): preset for preset in PRESETS}
 INPUTS = (

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._models.field.dimming import dimmed, sky_noise
-from .._models.sample import Sample
-from ..photometry._presets import PRESETS
+from astrosheep._models.field.dimming import dimmed, sky_noise
+from astrosheep._models.sample import Sample
+from astrosheep.photometry._presets import PRESETS
+
 from . import donors
 from . import tables as sdss
 from .colour_terms import NEAREST, ColourTerms

@@ -3,8 +3,9 @@
 import numpy as np
 from scipy.spatial import KDTree
 
-from .._models.field.dimming import sky_noise
-from ..photometry._units import asinh_flux, asinh_magnitude
+from astrosheep._models.field.dimming import sky_noise
+from astrosheep.photometry._units import asinh_flux, asinh_magnitude
+
 from .tables import INFRARED, INPUTS, MAIN, PSF, SOFTENING, W1, G, I, R, U, Z
 
 SKY_NOISE = np.array([[sky_noise(item)] for item in INPUTS[MAIN]])

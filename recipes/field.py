@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._models.field.dimming import dimmed, sky_noise
-from .._models.ranges import enough_photometry
-from .._models.sample import Sample
-from .._schema.classes import CLASSES
+from astrosheep._models.field.dimming import dimmed, sky_noise
+from astrosheep._models.ranges import enough_photometry
+from astrosheep._models.sample import Sample
+from astrosheep._schema.classes import CLASSES
+
 from . import donors, layouts
 from .field_sources import Weighted, detected
 from .tables import INFRARED, INPUTS, MAIN, W1, R, Tables, stacked

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._models.joint.augmentation import Augmentation
-from .._models.joint.estimator import JointEstimator
-from .._models.joint.losses import Targets
-from .._models.joint.network import SCALES
-from .._models.joint.optimisation import Schedule, Trainer
-from .._models.sample import Sample
-from .._models.torch_state import one_thread
-from .._runtime import progress_bar
+from astrosheep._models.joint.augmentation import Augmentation
+from astrosheep._models.joint.estimator import JointEstimator
+from astrosheep._models.joint.losses import Targets
+from astrosheep._models.joint.network import SCALES
+from astrosheep._models.joint.optimisation import Schedule, Trainer
+from astrosheep._models.sample import Sample
+from astrosheep._models.torch_state import one_thread
+from astrosheep._runtime import progress_bar
 
 _GAPPY = 0.4  # The share of rows that get training's usual gaps.
 

@@ -8,11 +8,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._models.field.counts import GRID, quasar_counts
-from .._models.field.dimming import dimmed, draw_quasars
-from .._models.ranges import enough_photometry
-from .._models.sample import Sample
-from .._schema.classes import GALAXY, QSO, STAR
+from astrosheep._models.field.counts import GRID, quasar_counts
+from astrosheep._models.field.dimming import dimmed, draw_quasars
+from astrosheep._models.ranges import enough_photometry
+from astrosheep._models.sample import Sample
+from astrosheep._schema.classes import GALAXY, QSO, STAR
+
 from . import deep_galaxies as deep
 from . import donors
 from . import tables as sdss

@@ -3,10 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
-from .._models.held_out import held_out_scores, predict_all, score_rows
-from .._models.model import Model
-from .._train.samples import read_sample
-from ..catalog import read
+from astrosheep._models.held_out import held_out_scores, predict_all, score_rows
+from astrosheep._models.model import Model
+from astrosheep._train.samples import read_sample
+from astrosheep.catalog import read
 
 _TEST_TABLES = {"sdss": "sdss_ugriz_test", "decam": "desi_legacy_test"}
 

@@ -6,10 +6,10 @@ A *bare* source has its total magnitudes and WISE's, and in the place of its mor
 
 import numpy as np
 
-from .._models.field.dimming import dimmed, sky_noise
-from ..photometry._inputs import APERTURE, Input
-from ..photometry._presets import COMBINED_PRESETS
-from ..photometry._units import asinh_flux, asinh_magnitude
+from astrosheep._models.field.dimming import dimmed, sky_noise
+from astrosheep.photometry._inputs import APERTURE, Input
+from astrosheep.photometry._presets import COMBINED_PRESETS
+from astrosheep.photometry._units import asinh_flux, asinh_magnitude
 
 INPUTS = (
     *(preset.input(band) for preset in COMBINED_PRESETS for band in preset.filters),

@@ -5,14 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
-from .._models.field.calibration import FieldCalibration
-from .._models.field.fitting import fit_detector
-from .._models.joint.estimator import JointEstimator
-from .._models.model import Model
-from .._models.ranges import enough_photometry
-from .._models.sample import Sample
-from .._schema.classes import GALAXY, QSO, STAR
-from ..photometry._inputs import band_indices, band_magnitudes
+from astrosheep._models.field.calibration import FieldCalibration
+from astrosheep._models.field.fitting import fit_detector
+from astrosheep._models.joint.estimator import JointEstimator
+from astrosheep._models.model import Model
+from astrosheep._models.ranges import enough_photometry
+from astrosheep._models.sample import Sample
+from astrosheep._schema.classes import GALAXY, QSO, STAR
+from astrosheep.photometry._inputs import band_indices, band_magnitudes
+
 from . import tables as sdss
 from .assembly import at_prior, covering_ranges, fit_network, named_model
 from .field import add_infrared, oversampling, wise_donors

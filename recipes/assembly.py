@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._models.field.calibration import FieldCalibration
-from .._models.joint.estimator import JointEstimator
-from .._models.model import Model
-from .._models.ranges import SafeRanges
-from .._models.sample import Sample
-from .._schema.classes import CLASSES
-from .._schema.population import by_class
-from .._version import __version__
-from ..photometry._inputs import APERTURE
+from astrosheep._models.field.calibration import FieldCalibration
+from astrosheep._models.joint.estimator import JointEstimator
+from astrosheep._models.model import Model
+from astrosheep._models.ranges import SafeRanges
+from astrosheep._models.sample import Sample
+from astrosheep._schema.classes import CLASSES
+from astrosheep._schema.population import by_class
+from astrosheep._version import __version__
+from astrosheep.photometry._inputs import APERTURE
 
 HIDDEN = (64, 48, 48, 48)
 

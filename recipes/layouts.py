@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ..photometry._units import magnitude_error
+from astrosheep.photometry._units import magnitude_error
+
 from . import donors
 from .tables import EXTENDED, FAMILY, INPUTS, MAIN, PSF, SOFTENING, G, I, R, Tables, U, Z
 

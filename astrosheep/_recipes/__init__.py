@@ -1,1 +1,0 @@
-"""How the pretrained models are made: ``python -m astrosheep._recipes NAME DATA MODEL``."""

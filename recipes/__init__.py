@@ -1,0 +1,1 @@
+"""How the pretrained models are made: ``python -m recipes NAME DATA MODEL``."""
