@@ -2,7 +2,7 @@
 
 from astropy.table import Table
 
-from .._evaluate import SUBSETS
+from .._results.evaluation import SUBSETS
 
 
 def scores_text(scores: Table, by: str | None = None) -> str:

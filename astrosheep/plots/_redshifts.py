@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from .._classify.stacking import stacked_nz
 from .._models.metrics import RedshiftScores, cell_edges, redshift_errors
+from .._results.stacking import stacked_nz
 from .._schema.classes import GALAXY, PROBABILITY_COLUMNS, QSO, STAR
 from .._schema.columns import OUTLIER_THRESHOLD
 from .._schema.result import DEFAULT_CONFIDENCE

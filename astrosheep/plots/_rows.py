@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from astropy.table import Table
 
-from .._classify.distributions import pdf_grid
+from .._results.distributions import pdf_grid
 from .._schema.classes import PROBABILITY_COLUMNS, UNLABELLED, class_codes
 from .._schema.counts import check_confidence
 from .._schema.flags import WarningFlag

@@ -5,7 +5,7 @@ import threading
 import numpy as np
 from matplotlib.axes import Axes
 
-from .._evaluate import Evaluation
+from .._results.evaluation import Evaluation
 from .._schema.classes import CLASSES
 from ..catalog._sources import Source
 from ._diagram import Diagram, Tally, plot

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 from astrosheep import select
-from astrosheep._classify.cut import Goal, find_cut
+from astrosheep._results.cut import Goal, find_cut
 
 EQUAL = "GALAXY=1,QSO=1,STAR=1"
 

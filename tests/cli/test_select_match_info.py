@@ -60,7 +60,7 @@ def test_select_cuts_a_folder_as_one_catalogue(run, tmp_path):
 
 def test_select_holds_no_whole_column(run, monkeypatch):
     monkeypatch.setattr(_formats, "CHUNK_ROWS", 2**16)
-    monkeypatch.setattr("astrosheep._classify.selection._SPOOL_BYTES", 2**18)
+    monkeypatch.setattr("astrosheep._results.selection._SPOOL_BYTES", 2**18)
     monkeypatch.setattr("astrosheep._blocks._KEPT_BYTES", 0)  # It is never touched, but is traced.
     p = np.random.default_rng(0).random(3_000_000, "f4")
     write(Table({"p_qso": p}), "in.fits")

@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     """Print the scores."""
     from ..._classify.resuming import protect_inputs
-    from ..._evaluate import evaluate
+    from ..._results.evaluation import evaluate
     from ...catalog import write
     from ...catalog._atomic import check_writable
     from ...catalog._writing import output_format

@@ -30,7 +30,7 @@ def run(arguments: argparse.Namespace) -> None:
     options = model_options(arguments)
 
     from ..._classify.options import Options
-    from ..._classify.pdf_files import pdf_file
+    from ..._results.pdf_files import pdf_file
 
     done = pdf_file(
         arguments.source,

@@ -22,9 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Write the sample, and say what it is."""
-    from ..._classify.cut import Goal
     from ..._classify.resuming import protect_inputs
-    from ..._classify.selection import Selection, select_file
+    from ..._results.cut import Goal
+    from ..._results.selection import Selection, select_file
 
     source, destination = Path(arguments.source), arguments.destination
     goal = Goal(arguments.purity, arguments.completeness)

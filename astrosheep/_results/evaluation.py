@@ -7,16 +7,16 @@ import numpy as np
 from astropy.table import Table, vstack
 from numpy.typing import ArrayLike
 
-from ._classify.bins import choose_bins, stored_name
-from ._classify.distributions import pdf_blocks, pdf_grid
-from ._models import metrics
-from ._schema.classes import CLASSES, GALAXY, STAR, UNLABELLED, class_codes
-from ._schema.columns import OUTLIER_THRESHOLD, RESULT_COLUMNS
-from ._schema.result import Result
-from .catalog._columns import as_floats, find_name, get_column
-from .catalog._sources import Source, as_chunks
-from .photometry._presets import REDSHIFT_NAMES
-from .photometry._redshifts import find_redshift, read_redshifts
+from .._models import metrics
+from .._schema.classes import CLASSES, GALAXY, STAR, UNLABELLED, class_codes
+from .._schema.columns import OUTLIER_THRESHOLD, RESULT_COLUMNS
+from .._schema.result import Result
+from ..catalog._columns import as_floats, find_name, get_column
+from ..catalog._sources import Source, as_chunks
+from ..photometry._presets import REDSHIFT_NAMES
+from ..photometry._redshifts import find_redshift, read_redshifts
+from .bins import choose_bins, stored_name
+from .distributions import pdf_blocks, pdf_grid
 
 PIT_BINS = 1000
 SUBSETS = (*CLASSES, "all")  # Stars flatter the overall figures, so those come last.

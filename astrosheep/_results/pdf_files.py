@@ -9,6 +9,8 @@ import numpy as np
 from astropy.table import Table, vstack
 from numpy.typing import ArrayLike
 
+from .._classify.options import Options
+from .._classify.resuming import protect_inputs
 from .._models.model import ModelLike, as_model
 from .._runtime import progress_bar
 from .._schema.keys import Key
@@ -23,8 +25,6 @@ from ..catalog._sampling import sample_file
 from ..catalog._sources import Source, as_chunks
 from ..catalog._writing import output_format
 from .distributions import Distributions, checked_class, checked_grid, on_one_grid, pdf_blocks
-from .options import Options
-from .resuming import protect_inputs
 
 
 def write_qp(

@@ -7,6 +7,9 @@ from astropy.table import Table
 from numpy.typing import ArrayLike
 
 from .._blocks import for_each_block
+from .._classify.classifier import model_and_reader
+from .._classify.options import Options
+from .._classify.population import decide_population, estimator_and_ranges, own_shares, prior_ratio
 from .._models.metrics import cell_edges
 from .._models.model import PRETRAINED, Model, ModelLike, as_model
 from .._models.ranges import enough_photometry
@@ -19,9 +22,6 @@ from ..catalog._extending import clashing_names, with_columns
 from ..catalog._sampling import RowSample, sample_of
 from ..catalog._sources import Source, as_chunks, as_given, as_table, is_frame, is_path
 from ..photometry._plan import ColumnPlan
-from .classifier import model_and_reader
-from .options import Options
-from .population import decide_population, estimator_and_ranges, own_shares, prior_ratio
 
 MAX_GRID_POINTS = 10_000
 DEFAULT_GRID = "0:7:701"  # Steps within a bright galaxy's error, out to the farthest quasars.

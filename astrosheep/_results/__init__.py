@@ -1,0 +1,1 @@
+"""What follows classify: samples, redshift distributions, n(z) and scores."""
