@@ -4,6 +4,9 @@ import math
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 
 def whole_number(name: str, value: Any, least: int = 1, most: float = math.inf) -> int:
     """Return an argument that must be a whole number in a range."""
@@ -26,3 +29,11 @@ def positive_number(name: str, value: Any, most: float = math.inf) -> float:
         limit = "" if most == math.inf else f" and up to {most:g}"
         raise ValueError(f"{name} must be a number above 0{limit}, not {value!r}.")
     return float(value)
+
+
+def checked_edges(edges: ArrayLike, name: str, most: int) -> tuple[float, ...]:
+    """Return an argument that must be the edges of bins."""
+    values = np.asarray(edges, float)
+    if values.ndim != 1 or not 2 <= len(values) <= most + 1 or not (values[1:] > values[:-1]).all():
+        raise ValueError(f"{name} must be 2 to {most + 1} rising edges, not {edges!r}.")
+    return tuple(values.tolist())

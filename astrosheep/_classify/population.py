@@ -45,7 +45,7 @@ def decide_population(
     if not model.field and name != TARGETS:
         population = _without_calibration(model, usable, sample, population, name)
     elif model.field and model.field.is_modelled and name == FIELD and not asked:
-        population = _held_to_count(model, usable, sample, population, covered_area(sample))
+        population = _held_to_count(model, usable, sample, population, covered_area(sample.table))
     # A model file of format 1 gives the answers that it was stored with, unless asked otherwise.
     fits = model.profile or model.field or options.prior == "estimate"
     if population.name == TARGETS and given is None and usable.shape[1] >= MIN_ROWS and fits:
@@ -89,7 +89,7 @@ def _without_calibration(
 ) -> Population:
     """Hold a model that knows only targets to the sky's quasar count, or say that it cannot be."""
     # A population with its shares promises that each row's result depends on that row alone.
-    area = None if asked and population.origin == "given" else covered_area(sample)
+    area = None if asked and population.origin == "given" else covered_area(sample.table)
     magnitudes = count_magnitudes(model.inputs, values)
     if is_dense := area and magnitudes is not None and sample.total > _MIN_FIELD_DENSITY * area:
         population = replace(population, reason=f"it fills {area:.3g} square degrees")

@@ -9,12 +9,12 @@ import numpy as np
 from astropy.table import Table
 from numpy.typing import ArrayLike
 
-from .._checks import whole_number
+from .._checks import checked_edges, whole_number
 from ..catalog._columns import MISSING_MARKERS, as_floats, as_text, column_of, get_column
 from ..catalog._sampling import Sampler
 from ..catalog._sources import Source, as_chunks
-from ..sky._counting import MAX_BINS, checked_edges
 
+MAX_BINS = 200
 _DEFAULT_BINS = 5
 _MAX_CODES = 20  # An integer column with more values than this is a quantity, not a code.
 
@@ -59,7 +59,7 @@ def choose_bins(source: Source, by: str | None, bins: ArrayLike | None) -> Bins 
     if not isinstance(by, str):
         raise TypeError(f"by= is the name of a column, not {type(by).__name__}.")
     if bins is not None and np.ndim(bins):
-        return Bins(by, checked_edges(bins, "bins"))
+        return Bins(by, checked_edges(bins, "bins", MAX_BINS))
     count = _DEFAULT_BINS if bins is None else whole_number("bins", bins, 1, MAX_BINS)
     if isinstance(source, Iterator):
         raise ValueError("Chunks can be read only once, so give bins= as a list of edges.")

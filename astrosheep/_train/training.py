@@ -23,7 +23,6 @@ from .._schema.classes import CLASSES, GALAXY, UNLABELLED
 from .._schema.population import by_class
 from .._version import __version__
 from ..catalog._columns import list_names
-from ..catalog._sampling import sample_of
 from ..catalog._sources import Source, as_chunks, as_table
 from ..photometry._plan import ColumnPlan
 from ..sky._area import FULL_SKY, covered_area
@@ -220,7 +219,7 @@ def field_area(catalogue: Table, area: float | None) -> float:
     """Return the square degrees that a catalogue covers, as given or by its positions."""
     if isinstance(area, u.Quantity):
         area = area.to_value(u.deg**2)
-    if area is None and (area := covered_area(sample_of(catalogue))) is None:
+    if area is None and (area := covered_area(catalogue)) is None:
         raise ValueError(
             "The catalogue's positions are absent or too few to give its area. Give that in "
             "square degrees, as area= (--area)."

@@ -3,15 +3,15 @@
 import contextlib
 
 import numpy as np
-from astropy.table import Table
 
 from .._models.field.counts import I_BAND_MICRONS, quasars_brighter_than
 from .._schema.classes import QSO
 from .._schema.counts import Counts
 from .._schema.keys import KEYS
 from .._schema.result import DEFAULT_CONFIDENCE, Result
-from ..catalog._sampling import Sampler
-from ..sky._area import covered_area
+from ..sky._counting import PixelSums
+from ..sky._coverage import filled_cells
+from ..sky._pixels import pixels_of
 from ..sky._positions import position_names
 from ._bands import Band
 from ._diagram import Tally
@@ -19,6 +19,7 @@ from ._rows import Layout, Rows
 
 MAX_ENTRIES = 200
 MAX_LETTERS = 2000
+_MAX_CELLS = 2**16  # In which the area is measured.
 COUNT_LIMITS = (21, 22)  # The i magnitudes to which quasars are compared with the sky's.
 
 
@@ -30,7 +31,7 @@ class Census(Tally):
     def __init__(self, layout: Layout) -> None:
         layout.need_results("class_pred", "confidence", "warning_flag")
         self.counts = Counts(sorted({0.5, DEFAULT_CONFIDENCE, 0.9, layout.min_confidence}))
-        self._positions, self._quasars = Sampler(), np.zeros((len(COUNT_LIMITS), 2))
+        self._cells, self._quasars = PixelSums(1, most=_MAX_CELLS), np.zeros((len(COUNT_LIMITS), 2))
         self._band: Band | None = None
         with contextlib.suppress(ValueError):  # It needs positions, an i band and p_qso.
             self._position_names = position_names(layout.first)
@@ -43,8 +44,8 @@ class Census(Tally):
         """Count some rows."""
         self.counts.add(Result(rows.table, rows.layout.prefix))
         if self._band:
-            columns = [rows.table[name] for name in self._position_names]
-            self._positions.add(Table(columns, names=self._position_names, copy=False))
+            nside = self._cells.nside
+            self._cells.add(pixels_of(rows.table, self._position_names, "C", nside), nside)
             p, called = np.nan_to_num(rows.result("p_qso")), rows.predicted() == QSO
             for totals, limit in zip(self._quasars, COUNT_LIMITS, strict=True):
                 inside = rows.magnitude(self._band) < limit
@@ -52,8 +53,9 @@ class Census(Tally):
 
     def quasar_densities(self) -> tuple[float, list[tuple[float, ...]]] | None:
         """Return the area, and the densities of quasars expected, called and on the sky."""
-        if not (area := self._band and covered_area(self._positions.sample())):
+        if not (cells := filled_cells(*self._cells.totals())):
             return None
+        area = cells.footprint.area
         return area, [
             (limit, *totals / area, quasars_brighter_than(limit))
             for limit, totals in zip(COUNT_LIMITS, self._quasars, strict=True)

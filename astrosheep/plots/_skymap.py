@@ -6,18 +6,17 @@ from typing import Any, NamedTuple
 
 import healpy
 import numpy as np
-from astropy.table import Table
 from matplotlib.axes import Axes
 from matplotlib.patches import Ellipse
 from matplotlib.patheffects import withStroke
 from matplotlib.ticker import MaxNLocator
 
-from .._schema.classes import CLASSES, PROBABILITY_COLUMNS
+from .._schema.classes import CLASSES
 from .._schema.result import DEFAULT_CONFIDENCE
 from ..catalog._sources import Source
-from ..sky._counting import sum_by_key
-from ..sky._map_table import pixels_and_counts
-from ..sky._maps import SkyCounts
+from ..sky._counting import PixelSums, sum_by_key
+from ..sky._pixels import checked_nside, coordsys_of, nowhere, pixels_of
+from ..sky._positions import position_names
 from ._diagram import Diagram, plot
 from ._rows import Layout, Rows
 from ._style import COLOUR, NEUTRAL, PLURAL, add_colourbar, chosen_codes, shades, split
@@ -62,9 +61,10 @@ def sky_density(
     `~matplotlib.axes.Axes`
         The first panel.
     """
-    options = {"include_flagged": include_flagged, "frame": frame, "ra": ra, "dec": dec}
     return plot(
-        lambda layout: SkyDensity(layout, classes, nside, **options),
+        lambda layout: SkyDensity(
+            layout, classes, nside, include_flagged=include_flagged, frame=frame, names=(ra, dec)
+        ),
         result,
         ax,
         min_confidence=min_confidence,
@@ -72,7 +72,7 @@ def sky_density(
     )
 
 
-class Footprint(NamedTuple):
+class Box(NamedTuple):
     """A box of longitude and latitude in degrees. West is under 0 if it spans longitude 0."""
 
     west: float
@@ -81,7 +81,7 @@ class Footprint(NamedTuple):
     north: float
 
     @classmethod
-    def of(cls, nside: int, pixels: np.ndarray) -> "Footprint":
+    def of(cls, nside: int, pixels: np.ndarray) -> "Box":
         """Return the narrowest box that holds some NESTED pixels."""
         lon, lat = healpy.pix2ang(nside, pixels, nest=True, lonlat=True)
         lon.sort()
@@ -122,53 +122,42 @@ class SkyDensity(Diagram):
         layout: Layout,
         classes: str | Sequence[str] = CLASSES,
         nside: int | None = None,
-        **options: Any,
+        *,
+        include_flagged: bool = True,
+        frame: str = "icrs",
+        names: tuple[str | None, ...] = (),
     ) -> None:
         self._codes, self._chosen = chosen_codes(classes), nside is not None
-        self._nside = _FINEST_NSIDE if nside is None else nside
-        options.update(min_confidence=layout.min_confidence, prefix=layout.prefix)
-        options.setdefault("include_flagged", True)  # As in a report's other figures.
-        self._options = options
-        empty = SkyCounts(self._nside, **self._options)
-        undrawn = {layout.result.name(name).lower() for name in PROBABILITY_COLUMNS}
-        self._names = [name for name in empty.columns(layout.first) if name.lower() not in undrawn]
-        layout.need(self._names)
-        self._coordinates = _COORDINATES[empty.table().meta["COORDSYS"]]
-        self._pixels, self._counts = pixels_and_counts(empty.table())
+        self._coordsys, self._names = coordsys_of(frame), position_names(layout.first, *names)
+        self._coordinates = _COORDINATES[self._coordsys]
+        self._by_flag = not include_flagged and layout.result.has("warning_flag")
+        layout.need_classes()
+        layout.need([*self._names, *[layout.result.name("warning_flag")] * self._by_flag])
+        least, most = (1, _MAX_PIXELS) if nside is None else (checked_nside(nside), 0)
+        self._finest = nside or _FINEST_NSIDE
+        self._sums = PixelSums(least, len(CLASSES) + 1, most=most)  # The last is of no class.
 
     def add(self, rows: Rows) -> None:
         """Count some rows."""
-        # While the map is at its finest, a small part shows cheaply how coarse it must become.
-        head = 2 * _MAX_PIXELS if self._nside == _FINEST_NSIDE else 0
-        for part in rows.table[:head], rows.table[head:]:
-            if len(part):
-                self._add(part)
-
-    def _add(self, table: Table) -> None:
-        counter = SkyCounts(self._nside, **self._options)
-        counter.add(Table([table[name] for name in self._names], names=self._names, copy=False))
-        pixels, counts = pixels_and_counts(counter.table())
-        pixels = np.concatenate([self._pixels, pixels])
-        rising = np.sort(pixels)
-        while not self._chosen and np.count_nonzero(np.diff(rising)) >= _MAX_PIXELS:
-            self._nside //= 2
-            rising >>= 2
-            pixels >>= 2
-        self._pixels, self._counts = sum_by_key(pixels, np.hstack([self._counts, counts]))
+        nside = min(self._sums.nside, self._finest)
+        pixels = pixels_of(rows.table, self._names, self._coordsys, nside)
+        if self._by_flag:
+            pixels[rows.result("warning_flag") > 0] = nowhere(nside)
+        self._sums.add(pixels, nside, [(rows.classes() % (len(CLASSES) + 1), 1.0)])
 
     @property
     def shown(self) -> int:
         """How many rows have a position."""
-        return int(self._counts[-1].sum())
+        return int(self._sums.totals()[2].sum())
 
     @cached_property
     def map(self) -> tuple[int, np.ndarray, np.ndarray]:
         """The nside, pixels and counts to draw: coarse enough to see, and to beat the noise."""
-        nside, pixels, counts = self._nside, self._pixels, self._counts
-        box = Footprint.of(nside, pixels)
+        nside, pixels, counts = self._sums.totals()
+        box = Box.of(nside, pixels)
         while not self._chosen and nside > 8:
             across = max(box.width, box.height) / np.degrees(healpy.nside2resol(nside))
-            noisy = np.median(counts[-1]) < _SOURCES_A_PIXEL and len(pixels) > 300
+            noisy = np.median(counts.sum(axis=0)) < _SOURCES_A_PIXEL and len(pixels) > 300
             if across < 250 and not (noisy and across > 25):
                 break
             nside //= 2
@@ -176,9 +165,9 @@ class SkyDensity(Diagram):
         return nside, pixels, counts
 
     @cached_property
-    def footprint(self) -> Footprint:
+    def footprint(self) -> Box:
         """The box that holds the pixels that are drawn."""
-        return Footprint.of(*self.map[:2])
+        return Box.of(*self.map[:2])
 
     @property
     def _shape(self) -> float:

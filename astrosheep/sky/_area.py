@@ -1,37 +1,68 @@
-"""The area that a catalogue covers, from how close its sources lie."""
+"""The area that a catalogue covers, and whether it is a whole field."""
 
+import healpy
 import numpy as np
+from astropy.table import Table
 
 from ..catalog._sampling import RowSample
-from ._positions import positions, unit_vectors
+from ._counting import sum_by_key
+from ._coverage import filled_cells
+from ._footprints import count_cells
+from ._pixels import MAX_NSIDE, galactic_vectors
+from ._positions import positions
 
 FULL_SKY = 41_253.0  # Square degrees.
-MIN_SOURCES = 100
-_NEIGHBOUR = 6  # Far enough to pass over pairs and repeats, and near enough to miss most edges.
-_MEASURED_SOURCES = 2000
+_SAME_SOURCE = np.radians(1 / 3600)
+_MOSTLY_DISTINCT = 0.9
+# Whole fields of six surveys have over 0.5 times the pole's counts, and under 1.7 times those
+# expected at their latitude.
+_SPARSEST, _DENSEST = 1 / 3, 4
 
 
-def covered_area(sample: RowSample) -> float | None:
-    """Return the square degrees that a catalogue covers, or None if its positions cannot tell.
+def covered_area(catalogue: Table) -> float | None:
+    """Return the square degrees that a catalogue covers, as a map of it would measure them."""
+    try:
+        cells = filled_cells(*count_cells(catalogue, 1, "C", ()).totals())
+    except ValueError:  # It has no positions.
+        return None
+    return cells.footprint.area if cells else None
 
-    It is the mean area about each source, so it follows a footprint of any shape. It is good
-    to about 10% for a thousand sources or more.
+
+def field_area(sample: RowSample, magnitudes: np.ndarray) -> float | None:
+    """Return the square degrees of a table that is plainly a whole field, or else None.
+
+    A whole field has about the sky's number counts down to its median magnitude. A list of
+    spectra or candidates, or a thinned or colour-cut sample, has far fewer. ``magnitudes`` are
+    those of the sample's rows, in AB and near the i band. A field that is listed several times
+    counts its area as many times, so that the area for each row stays right.
     """
+    from scipy.spatial import KDTree
+
     try:
         ra, dec = positions(sample.table)
     except ValueError:
         return None
-    placed = np.isfinite(ra)
-    distinct = np.unique(ra[placed] + 1j * dec[placed])
-    # Rows that share positions are copies or placeholders, which say nothing of an area.
-    if len(distinct) < max(MIN_SOURCES, 0.7 * len(ra)):
+    points = galactic_vectors(ra, dec)[:, np.isfinite(ra)]
+    magnitudes = magnitudes[np.isfinite(magnitudes)]
+    if not points.size or not magnitudes.size:
         return None
-    from scipy.spatial import KDTree
+    weights = 1 / KDTree(points.T).query_ball_point(points.T, _SAME_SOURCE, return_length=True)
+    pixels = healpy.vec2pix(MAX_NSIDE, *points, nest=True)
+    if not (cells := filled_cells(MAX_NSIDE, *sum_by_key(pixels, weights[None]))):
+        return None
+    # A sample that is full of repeats has met nearly every source, so it is not scaled up.
+    is_distinct = weights.mean() > _MOSTLY_DISTINCT
+    sources = sample.total * weights.mean() if is_distinct else weights.sum()
+    area = cells.footprint.area
+    brighter = sources / area * len(magnitudes) / len(sample.table) / 2
+    depth, sin_latitude = np.median(magnitudes), max(np.median(np.abs(points[2])), 0.01)
+    if _SPARSEST * _sky_counts(depth, 1) < brighter < _DENSEST * _sky_counts(depth, sin_latitude):
+        return float(area * sample.total / sources)
+    return None
 
-    points = unit_vectors(distinct.real, distinct.imag)
-    some = points[:: len(points) // _MEASURED_SOURCES + 1]
-    reaches = KDTree(points, balanced_tree=False).query(some, [_NEIGHBOUR + 1])[0]
-    areas = np.pi * np.degrees(reaches) ** 2 / _NEIGHBOUR
-    # The cap keeps a few stray positions from counting as a wide area.
-    each = np.minimum(areas, 3 * np.median(areas)).mean()
-    return float(each * len(distinct)) or None
+
+def _sky_counts(magnitude: float, sin_latitude: float) -> float:
+    """Return roughly how many galaxies and stars in a square degree are brighter than this."""
+    galaxies = 1600 * 10 ** (0.38 * (magnitude - 20))
+    stars_at_pole = 1250 * 10 ** (0.15 * (magnitude - 20))
+    return galaxies + stars_at_pole / sin_latitude**2

@@ -12,10 +12,10 @@ from .._schema.keys import Key
 from .._schema.result import Result
 from ..catalog._columns import ColumnSpec
 from ..catalog._sources import Source, as_chunks
-from ._counting import COUNT_COLUMNS
-from ._coverage import UNMEASURED, CellCounts, Cells, filled_cells
+from ._counting import PixelSums
+from ._coverage import UNMEASURED, Cells, filled_cells
 from ._footprints import count_cells
-from ._map_table import footprint_of, map_settings, pixels_and_counts
+from ._map_table import COUNT_COLUMNS, footprint_of, map_settings, pixels_and_counts
 
 THRESHOLDS = (0.5, 0.6, 0.7, 0.8, 0.9)
 ENOUGH_PIXELS = 1000  # Fewer than this leave too much of a field in its edge.
@@ -100,7 +100,7 @@ def mean_density(
     return census
 
 
-def take_census(sky_map: Table, finer: CellCounts | None) -> tuple[Table, str | None]:
+def take_census(sky_map: Table, finer: PixelSums | None) -> tuple[Table, str | None]:
     """Return `mean_density`, and any reason to doubt it."""
     nside, _, min_confidence = map_settings(sky_map)
     pixels, counts = pixels_and_counts(sky_map)
@@ -112,9 +112,7 @@ def take_census(sky_map: Table, finer: CellCounts | None) -> tuple[Table, str | 
         )
     else:
         origin, order = "none: inferred from the sources", pixels.argsort()
-        cells = filled_cells(
-            *finer.totals() if finer else (nside, pixels[order], counts[-1, order])
-        )
+        cells = filled_cells(*finer.totals() if finer else (nside, pixels[order], counts[:, order]))
         if cells:
             area, doubt = cells.footprint.area, _doubt(sky_map, totals, cells)
     unknown = np.full(len(CLASSES), np.isnan(area))

@@ -1,15 +1,13 @@
-"""What maps and censuses share: adding up by pixel."""
+"""Add up by HEALPix pixel."""
 
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from .._schema.classes import CLASSES
+from ._pixels import MAX_NSIDE, nowhere, parents
 
-COUNT_COLUMNS = tuple(f"n_{name.lower()}" for name in CLASSES)
-MAX_BINS = 200
-PENDING_PIXELS = 2**20  # Partial sums are merged in batches of at least this many.
+PENDING_PIXELS = 2**20  # Partial sums are merged in batches of this many, or of a map's most.
 _MAX_DENSE_PIXELS = 12 * 512**2
 
 #: Which quantity each source adds to, and how much. Either may be the same for all.
@@ -17,23 +15,28 @@ Term = tuple[np.ndarray | int, np.ndarray | float]
 
 
 class PixelSums:
-    """Running sums of several quantities in each pixel.
+    """Running sums of some quantities in NESTED pixels.
 
-    Only occupied pixels are kept, until there have been sources enough to repay keeping all.
-    A source in pixel ``n_pixels``, one past the last, is passed over.
+    The pixels are those of ``nside``. With ``most``, they are instead the smallest of which the
+    sources fill no more than that many, but never larger than those of ``nside``.
     """
 
-    def __init__(self, quantities: int, n_pixels: int) -> None:
-        self._quantities, self._n_pixels, self._sources = quantities, n_pixels, 0
+    def __init__(self, nside: int, quantities: int = 1, *, most: int = 0) -> None:
+        self.nside, self._least_nside, self._most = MAX_NSIDE if most else nside, nside, most
+        self._quantities, self._sources = quantities, 0
         self._parts = [(np.empty(0, np.int64), np.empty((quantities, 0)))]
-        self._dense: np.ndarray | None = None
+        self._dense: np.ndarray | None = None  # Every pixel, once there are sources to repay it.
 
-    def add(self, pixels: np.ndarray, terms: Sequence[Term]) -> None:
-        """Add sources."""
+    def add(self, pixels: np.ndarray, nside: int, terms: Sequence[Term] = ((0, 1.0),)) -> None:
+        """Add sources, given their pixels at some resolution. By default each counts as one."""
+        if nside < self.nside:
+            self._merge(nside)
+        pixels, n_pixels = parents(pixels, nside, self.nside), nowhere(self.nside)
         self._sources += len(pixels)
-        if self._dense is None and self._n_pixels <= min(8 * self._sources, _MAX_DENSE_PIXELS):
-            occupied, sums = self.totals()
-            self._dense, self._parts = np.zeros((self._quantities, self._n_pixels + 1)), []
+        repays = not self._most and n_pixels <= min(8 * self._sources, _MAX_DENSE_PIXELS)
+        if self._dense is None and repays:
+            _, occupied, sums = self.totals()
+            self._dense, self._parts = np.zeros((self._quantities, n_pixels + 1)), []
             self._dense[:, occupied] = sums
         if self._dense is not None:
             _accumulate(self._dense, pixels, terms)
@@ -42,17 +45,30 @@ class PixelSums:
         _accumulate(sums := np.zeros((self._quantities, len(occupied))), places, terms)
         self._parts.append((occupied, sums))
         merged, *pending = (len(part) for part, _ in self._parts)
-        if sum(pending) >= max(PENDING_PIXELS, merged):
-            self.totals()
+        if sum(pending) >= max(self._most or PENDING_PIXELS, merged):
+            self._merge(self.nside)
 
-    def totals(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return the pixels that hold anything, and their sums as quantities x pixels."""
+    def __iadd__(self, other: "PixelSums") -> Self:
+        nside, pixels, sums = other.totals()
+        self.add(pixels, nside, list(enumerate(sums)))
+        return self
+
+    def totals(self) -> tuple[int, np.ndarray, np.ndarray]:
+        """Return the nside, the pixels that hold anything, and sums as quantities x pixels."""
         if self._dense is not None:
             occupied = np.flatnonzero(self._dense[:, :-1].any(axis=0))
-            return occupied, self._dense[:, occupied]
-        self._parts = [merge_sums(self._parts)]
-        occupied, sums = self._parts[0]
-        return occupied[occupied < self._n_pixels], sums[:, occupied < self._n_pixels]
+            return self.nside, occupied, self._dense[:, occupied]
+        self._merge(self.nside)
+        return self.nside, self._parts[0][0], self._parts[0][1].copy()
+
+    def _merge(self, nside: int) -> None:
+        pixels, sums = merge_sums(self._parts)
+        placed = np.searchsorted(pixels, nowhere(self.nside))
+        pixels, sums = pixels[:placed], sums[:, :placed]
+        nside = finest_nside(self._most, pixels, self.nside, nside, self._least_nside)
+        if nside < self.nside:
+            pixels, sums = sum_by_key(parents(pixels, self.nside, nside), sums)
+        self.nside, self._parts = nside, [(pixels, sums)]
 
 
 def _accumulate(sums: np.ndarray, places: np.ndarray, terms: Sequence[Term]) -> None:
@@ -61,6 +77,13 @@ def _accumulate(sums: np.ndarray, places: np.ndarray, terms: Sequence[Term]) -> 
             np.add.at(sums[quantity], places, amount)
         else:
             np.add.at(sums.ravel(), quantity * np.int64(sums.shape[1]) + places, amount)
+
+
+def finest_nside(most: float, pixels: np.ndarray, own_nside: int, nside: int, least: int) -> int:
+    """Halve ``nside``, down to ``least``, until sorted pixels fill no more than ``most`` cells."""
+    while nside > least and np.count_nonzero(np.diff(parents(pixels, own_nside, nside))) >= most:
+        nside //= 2
+    return nside
 
 
 def merge_sums(parts: Sequence[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
@@ -85,11 +108,3 @@ def look_up(keys: np.ndarray, values: np.ndarray, wanted: np.ndarray) -> np.ndar
         return np.zeros((*values.shape[:-1], *wanted.shape))
     places = np.searchsorted(keys, wanted).clip(max=len(keys) - 1)
     return values[..., places] * (keys[places] == wanted)
-
-
-def checked_edges(edges: ArrayLike, name: str, most: int = MAX_BINS) -> tuple[float, ...]:
-    """Return an argument that must be the edges of bins."""
-    values = np.asarray(edges, float)
-    if values.ndim != 1 or not 2 <= len(values) <= most + 1 or not (values[1:] > values[:-1]).all():
-        raise ValueError(f"{name} must be 2 to {most + 1} rising edges, not {edges!r}.")
-    return tuple(values.tolist())

@@ -1,14 +1,15 @@
 """Measure the sky that a catalogue covers from where its sources lie."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
-from ._counting import look_up, merge_sums, sum_by_key
-from ._pixels import MAX_NSIDE, missing_neighbours, nowhere, parents, pixel_area
+from ._counting import PixelSums, finest_nside, look_up, sum_by_key
+from ._pixels import missing_neighbours, parents, pixel_area
 
 MAX_PIXELS = 12 * 2048**2  # In a footprint, every one of which is a row of the map.
 UNMEASURED = "catalogue too sparse to measure: pixels taken as whole"
+MAX_CELLS = 2**20  # In which a catalogue's footprint is measured.
 _WELL_FILLED = 8  # With this many sources in most cells, almost none is empty by chance.
 _LOCAL_CELLS = 16  # The side of the square of cells within which the density is taken as even.
 
@@ -37,55 +38,6 @@ class Footprint(NamedTuple):
         return Footprint(nside, pixels, self.coverage.repeat(parts), self.origin)
 
 
-class CellCounts:
-    """Sources in the smallest cells of which they fill at most ``most``, or else at ``nside``."""
-
-    def __init__(self, nside: int, most: int = 2**20) -> None:
-        self._least_nside, self._most, self._nside = nside, most, MAX_NSIDE
-        self._parts = [(np.empty(0, np.int64), np.empty(0))]
-
-    @property
-    def nside(self) -> int:
-        """The cells' resolution, which can only fall as sources are added."""
-        return self._nside
-
-    def add(self, pixels: np.ndarray, nside: int) -> None:
-        """Count sources, given their pixels at a resolution that is no lower than the cells'."""
-        placed = pixels[pixels < nowhere(nside)]
-        self._add(*np.unique(parents(placed, nside, self._nside), return_counts=True))
-
-    def __iadd__(self, other: "CellCounts") -> Self:
-        nside, cells, counts = other.totals()
-        self._merge(min(nside, self._nside))
-        self._add(*sum_by_key(parents(cells, nside, self._nside), counts))
-        return self
-
-    def _add(self, cells: np.ndarray, counts: np.ndarray) -> None:
-        self._parts.append((cells, counts))
-        merged, *pending = (len(part) for part, _ in self._parts)
-        if sum(pending) >= max(self._most, merged):
-            self._merge(self._nside)
-
-    def _merge(self, nside: int) -> None:
-        cells, counts = merge_sums(self._parts)
-        nside = _finest_within(self._most, cells, self._nside, nside, self._least_nside)
-        if nside < self._nside:
-            cells, counts = sum_by_key(parents(cells, self._nside, nside), counts)
-        self._nside, self._parts = nside, [(cells, counts)]
-
-    def totals(self) -> tuple[int, np.ndarray, np.ndarray]:
-        """Return the cells' nside, the occupied ones, and their counts."""
-        self._merge(self._nside)
-        return self._nside, *self._parts[0]
-
-
-def _finest_within(most: float, pixels: np.ndarray, own_nside: int, nside: int, least: int) -> int:
-    """Halve ``nside``, down to ``least``, until sorted pixels fill no more than ``most`` cells."""
-    while nside > least and np.count_nonzero(np.diff(parents(pixels, own_nside, nside))) >= most:
-        nside //= 2
-    return nside
-
-
 class Cells(NamedTuple):
     """Occupied cells, the sources in each, and the number that it would hold if wholly covered."""
 
@@ -102,16 +54,18 @@ class Cells(NamedTuple):
         return Footprint(self.nside, self.pixels, self.counts / self.full_counts, origin)
 
 
-def filled_cells(nside: int, pixels: np.ndarray, counts: np.ndarray) -> Cells | None:
+def filled_cells(nside: int, pixels: np.ndarray, sums: np.ndarray) -> Cells | None:
     """Merge pixels until few are empty by chance. Return None if all are then on an edge.
 
     A cell whose neighbours all hold sources is wholly covered. One on the edge is covered in
-    proportion to its count, over that of the whole cells near it.
+    proportion to its count, over that of the whole cells near it. The last of the ``sums`` is the
+    count of all sources.
     """
     if not len(pixels):
         return None
-    fine_nside, most = nside, counts.sum() / (0.75 * _WELL_FILLED)  # The sources fill no more.
-    nside = _finest_within(most, pixels, fine_nside, nside, 1)
+    fine_nside, counts = nside, sums[-1]
+    most = counts.sum() / (0.75 * _WELL_FILLED)  # The sources fill no more.
+    nside = finest_nside(most, pixels, fine_nside, nside, 1)
     pixels, counts = sum_by_key(parents(pixels, fine_nside, nside), counts)
     while nside > 1 and np.count_nonzero(counts < _WELL_FILLED) > len(counts) / 4:
         nside, (pixels, counts) = nside // 2, sum_by_key(pixels >> 2, counts)
@@ -126,7 +80,7 @@ def filled_cells(nside: int, pixels: np.ndarray, counts: np.ndarray) -> Cells | 
     return Cells(nside, pixels, counts, np.where(interior, counts, expected), interior)
 
 
-def measured_footprint(counted: CellCounts, nside: int) -> Footprint:
+def measured_footprint(counted: PixelSums, nside: int) -> Footprint:
     """Return the footprint of a catalogue in a map's pixels."""
     fine_nside, fine, counts = counted.totals()
     if not len(fine):

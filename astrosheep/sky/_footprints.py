@@ -10,7 +10,8 @@ from astropy.table import Table
 
 from .._blocks import block_slices
 from ..catalog._sources import Source, as_chunks, is_path
-from ._coverage import CellCounts, Footprint, measured_footprint
+from ._counting import PixelSums
+from ._coverage import MAX_CELLS, Footprint, measured_footprint
 from ._pixels import checked_nside, pixels_of
 from ._positions import position_names
 
@@ -48,9 +49,9 @@ def footprint_columns(table: Table, names: tuple[str | None, ...]) -> tuple[str,
 
 def count_cells(
     catalogue: Source, nside: int, coordsys: str, names: tuple[str | None, ...]
-) -> CellCounts:
+) -> PixelSums:
     """Count every row of a catalogue that has a position."""
-    cells = CellCounts(nside)
+    cells = PixelSums(nside, most=MAX_CELLS)
     for chunk in as_chunks(catalogue, lambda first: footprint_columns(first, names)):
         own = footprint_columns(chunk, names)
         places = Table([chunk[name] for name in own], names=own, copy=False)

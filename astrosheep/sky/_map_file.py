@@ -13,7 +13,8 @@ from .._schema.result import Result
 from ..catalog import count_rows
 from ..catalog._sources import as_chunks
 from ._census import ENOUGH_PIXELS, THRESHOLDS, take_census, threshold_table
-from ._coverage import CellCounts, measured_footprint
+from ._counting import PixelSums
+from ._coverage import MAX_CELLS, measured_footprint
 from ._maps import SkyCounts, doubts, summed_maps
 
 _CENSUS_CELLS = 2**14
@@ -32,7 +33,11 @@ def map_file(source: Path, nside: int, footprint: Path | None, **options: Any) -
     """Map a file or a folder, which may be its own footprint. Options are `density_map`'s."""
     is_own = footprint is not None and footprint.samefile(source)
     counts = SkyCounts(nside, footprint=None if is_own else footprint, **options)
-    cells = CellCounts(nside) if is_own else None if footprint else CellCounts(nside, _CENSUS_CELLS)
+    cells = (
+        PixelSums(nside, most=MAX_CELLS if is_own else _CENSUS_CELLS)
+        if is_own or not footprint
+        else None
+    )
     by_threshold = Counts(THRESHOLDS)
 
     def add(chunk: Table) -> int:

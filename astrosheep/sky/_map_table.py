@@ -9,10 +9,11 @@ from astropy.table import Table
 from .._schema.classes import CLASSES, STAR
 from .._schema.keys import Key
 from ..catalog._columns import ColumnSpec
-from ._counting import COUNT_COLUMNS, look_up
+from ._counting import look_up
 from ._coverage import Footprint
 from ._pixels import pixel_area
 
+COUNT_COLUMNS = tuple(f"n_{name.lower()}" for name in CLASSES)
 NO_FOOTPRINT = "none"
 #: What a map repeats of its catalogue's metadata.
 INHERITED = (

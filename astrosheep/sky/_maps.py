@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from .. import catalog
 from .._blocks import for_each_block
+from .._checks import checked_edges
 from .._runtime import thread_count
 from .._schema.classes import CLASSES, PROBABILITY_COLUMNS, STAR
 from .._schema.counts import check_confidence
@@ -21,8 +22,8 @@ from .._schema.result import DEFAULT_CONFIDENCE, Result
 from ..catalog._atomic import PathLike, atomic_path
 from ..catalog._columns import table_of
 from ..catalog._sources import Source, as_chunks
-from ._counting import PixelSums, Term, checked_edges, look_up, merge_sums
-from ._coverage import UNMEASURED, CellCounts, Footprint
+from ._counting import PixelSums, Term, look_up, merge_sums
+from ._coverage import UNMEASURED, Footprint
 from ._footprints import as_footprint
 from ._map_table import (
     INHERITED,
@@ -180,7 +181,7 @@ class SkyCounts:
 
     def _start(self, *, probabilities: bool) -> None:
         self._specs = summed_columns(max(len(self._edges) - 1, 0), probabilities=probabilities)
-        self._sums = PixelSums(len(self._specs), nowhere(self._nside))
+        self._sums = PixelSums(self._nside, len(self._specs))
         self._has_probabilities, self._is_started = probabilities, True
 
     def columns(self, table: Table) -> list[str]:
@@ -194,7 +195,7 @@ class SkyCounts:
             names += dict.fromkeys(_redshift_column(view, code) for code in range(STAR))
         return [*position_names(table, *self._names), *view.names(*names)]
 
-    def add(self, chunk: Table, cells: CellCounts | None = None) -> None:
+    def add(self, chunk: Table, cells: PixelSums | None = None) -> None:
         """Count the rows of a classified table, and give their places to any ``cells`` too."""
         names, view = self.columns(chunk), Result(chunk, self._prefix)
         if not self._is_started:
@@ -210,7 +211,7 @@ class SkyCounts:
             fine, part = pixels_of(block, places, self._coordsys, nside), Result(block, view.prefix)
             (pixels, left_out), terms = self._counted_pixels(part, fine, nside), self._terms(part)
             with lock:
-                self._sums.add(pixels, terms)
+                self._sums.add(pixels, self._nside, terms)
                 self._left_out += left_out
                 if cells:
                     cells.add(fine, nside)
@@ -219,11 +220,11 @@ class SkyCounts:
 
     def occupied(self) -> int:
         """Return how many pixels hold a source so far."""
-        return len(self._sums.totals()[0])
+        return len(self._sums.totals()[1])
 
     def table(self) -> Table:
         """Return the map so far, as `density_map` does."""
-        pixels, sums = self._sums.totals()
+        _, pixels, sums = self._sums.totals()
         sums[_UNSURE] += sums[:_UNSURE].sum(axis=0)
         # With these cards, even a plain write gives a standard partial-sky HEALPix file.
         meta = {

@@ -6,11 +6,9 @@ import healpy
 import numpy as np
 from astropy.table import Table
 
-from ._pixel_lookup import MAX_LOOKUP_NSIDE, looked_up_pixels
 from ._positions import positions, unit_vectors
 
 MAX_NSIDE = 2**29
-_LOOKUP_ROWS = 2**15  # Fewer do not repay making the table.
 _COORDSYS = {"icrs": "C", "equatorial": "C", "galactic": "G"}
 
 
@@ -49,21 +47,17 @@ def pixels_of(table: Table, names: tuple[str, ...], coordsys: str, nside: int) -
     unplaced = np.flatnonzero(np.isnan(ra))
     ra[unplaced] = dec[unplaced] = 0
     if coordsys == "G":
-        vectors = _galactic_rotation() @ unit_vectors(ra, dec).T
-        pixels = healpy.vec2pix(nside, *vectors, nest=True)
-    elif nside <= MAX_LOOKUP_NSIDE and len(ra) >= _LOOKUP_ROWS:
-        pixels = looked_up_pixels(nside, ra, dec)
-        rest = np.flatnonzero(pixels < 0)
-        pixels[rest] = _exact_pixels(nside, ra[rest], dec[rest])
+        pixels = healpy.vec2pix(nside, *galactic_vectors(ra, dec), nest=True)
     else:
-        pixels = _exact_pixels(nside, ra, dec)
+        theta, phi = np.pi / 2 - dec * (np.pi / 180), ra * (np.pi / 180)  # np.radians is slow.
+        pixels = healpy.ang2pix(nside, theta, phi, nest=True)
     pixels[unplaced] = nowhere(nside)
     return pixels
 
 
-def _exact_pixels(nside: int, ra: np.ndarray, dec: np.ndarray) -> np.ndarray:
-    theta, phi = np.pi / 2 - dec * (np.pi / 180), ra * (np.pi / 180)  # np.radians is slow.
-    return healpy.ang2pix(nside, theta, phi, nest=True)
+def galactic_vectors(ra: np.ndarray, dec: np.ndarray) -> np.ndarray:
+    """Return ICRS degrees as Galactic unit vectors, 3 x rows."""
+    return _galactic_rotation() @ unit_vectors(ra, dec).T
 
 
 def missing_neighbours(nside: int, pixels: np.ndarray, present: np.ndarray) -> np.ndarray:

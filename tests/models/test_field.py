@@ -9,8 +9,6 @@ from astrosheep._models.estimator import METHODS
 from astrosheep._models.field import fitting
 from astrosheep._models.field.counts import quasars_brighter_than
 from astrosheep._schema.result import Result
-from astrosheep.catalog._sampling import sample_of
-from astrosheep.sky._area import covered_area
 from benchmarks.fields import quasar_excess
 from tests.helpers import assert_same_results, quick_train
 
@@ -72,13 +70,6 @@ def test_a_catalogue_needs_an_area():
         train(TARGETS, catalogue=FIELD[OPTICAL])
     with pytest.warns(UserWarning, match="not a whole field"):
         assert train(TARGETS, catalogue=FIELD, area=500, epochs=1).populations == ("targets",)
-
-
-@pytest.mark.parametrize("rows", [2000, 60_000])
-def test_the_area_follows_from_the_positions(rows):
-    field = simulate(rows, population="field")
-    assert covered_area(sample_of(field)) == pytest.approx(field.meta["AS_AREA"], rel=0.1)
-    assert covered_area(sample_of(field[[0, 1] * 100])) is None
 
 
 def test_distributions_follow_a_result_however_it_is_cut_or_saved(tmp_path):

@@ -11,7 +11,7 @@ import astrosheep
 from astrosheep._cli import main
 from astrosheep.catalog import _sources as sources
 from astrosheep.sky import density_map, mean_density, merge_maps, write_map
-from astrosheep.sky._coverage import CellCounts
+from astrosheep.sky._counting import PixelSums
 from astrosheep.sky._pixels import parents
 
 
@@ -149,7 +149,7 @@ def test_parts_in_one_footprint_merge(catalogue, sample):
 @given(st.lists(st.integers(0, 2**50), max_size=60), st.integers(1, 20), st.integers(0, 60))
 def test_cells_do_not_depend_on_how_rows_arrive(pixels, most, cut):
     pixels = np.array(pixels, np.int64)
-    whole, left, right = (CellCounts(4, most) for _ in range(3))
+    whole, left, right = (PixelSums(4, most=most) for _ in range(3))
     whole.add(pixels, 2**29)
     left.add(pixels[:cut], 2**29)
     for one in pixels[cut:]:

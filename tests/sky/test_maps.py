@@ -14,7 +14,6 @@ from astrosheep._cli import main
 from astrosheep.sky import _counting as counting
 from astrosheep.sky import _maps as maps
 from astrosheep.sky import density_map, merge_maps, write_map
-from astrosheep.sky._pixel_lookup import looked_up_pixels
 
 
 def assert_same_map(one, other):
@@ -36,24 +35,6 @@ def test_counts_agree_with_healpy(field, nside, frame):
         assert_array_equal(np.repeat(sky_map["pixel"], counts), np.sort(pixels[chosen]))
         density = sky_map[f"density_{name}"].quantity.to_value(u.sr**-1)
         assert_allclose(density * healpy.nside2pixarea(nside), counts)
-
-
-@pytest.mark.parametrize("nside", [1, 2, 64, 256])
-def test_looked_up_pixels_are_healpys_even_at_corners_and_poles(field, nside):
-    rng, rows = np.random.default_rng(nside), 60_000
-    outlines = healpy.boundaries(nside, rng.integers(12 * nside**2, size=rows // 12), step=3)
-    near = np.array(healpy.vec2ang(np.hstack(outlines).T, lonlat=True))
-    near += rng.normal(size=near.shape) * 10 ** rng.uniform(-9, -3, rows)
-    special = np.meshgrid([*range(0, 360, 45), 360 - 1e-9], [-90, -89.99999, -30, 0, 60, 90])
-    ra, dec = np.hstack([near, np.reshape(special, (2, -1)), list(field(rows, 180).values())[:2]])
-    ra, dec = ra % 360 % 360, dec.clip(-90, 90)
-    found = looked_up_pixels(nside, ra, dec)
-    assert (found[-rows:] >= 0).mean() > 0.99
-    exact = healpy.ang2pix(nside, ra, dec, nest=True, lonlat=True)
-    assert_array_equal(found[found >= 0], exact[found >= 0])
-    result = Table({"ra": ra, "dec": dec, "confidence": ra * 0, "class_pred": ["QSO"] * len(ra)})
-    sky_map = density_map(result, nside, threads=2)
-    assert_array_equal([sky_map["pixel"], sky_map["n_all"]], np.unique(exact, return_counts=True))
 
 
 def test_rows_without_a_position_or_a_class():
