@@ -15,7 +15,7 @@ from ..catalog._sampling import sample_file
 from ..photometry._inputs import APERTURE
 from ..sky._positions import position_names
 
-_LONG_KEYS = (Key.INPUTS, Key.COLUMNS, Key.EXTINCTION, Key.LEFT_OUT, Key.QUERY, Key.PAGING_STATE)
+_LONG_KEYS = (Key.INPUTS, Key.COLUMNS, Key.EXTINCTION, Key.LEFT_OUT, Key.QUERY)
 
 
 def catalogue_card(

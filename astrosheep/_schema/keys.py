@@ -79,7 +79,6 @@ class Key:
     QUERY = _key("AS_QUERY", "First query")
     QUERY_DATE = _key("AS_QDATE", "Queried on")
     TRUNCATED = _key("AS_TRUNC", "Cut short")
-    PAGING_STATE = _key("AS_STATE", "Where an unfinished download goes on")
 
     GAIA_CORRELATIONS = _key("AS_GCORR", "Whether Gaia's correlations were used")
     GAIA_MAGNITUDE = _key("AS_GMAG", "Faintest G magnitude checked")

@@ -12,9 +12,9 @@ from ..catalog._columns import as_floats
 from ._cds import Vizier, XMatch
 from ._layouts import GAIA, WISE, Layout
 from ._paging import in_batches, stack
+from ._regions import MAX_MATCH, Cone, Positions, choose, parse_region
 from ._service import TIMEOUT
 from ._tap import Irsa, Tap
-from ._targets import MAX_MATCH, Cone, Positions, choose, parse_target
 
 Server = Tap | Vizier | XMatch
 
@@ -56,11 +56,11 @@ def wise(
         and ``wise_matched`` says which were found.
     """
     release = choose("release", "AllWISE" if release is None else release, WISE)
-    target = parse_target(center, radius, "wise", limit)
-    server = _server("irsa", service, target, url, timeout)
-    result = _sources(server, WISE[release], target, limit, batch_size)
-    if isinstance(target, Positions):
-        result = target.match(result, "ra", "dec")
+    region = parse_region(center, radius, "wise", limit)
+    server = _server("irsa", service, region, url, timeout)
+    result = _sources(server, WISE[release], region, limit, batch_size)
+    if isinstance(region, Positions):
+        result = region.match(result, "ra", "dec")
     return server.record(result, release)
 
 
@@ -102,35 +102,35 @@ def gaia(
     release = choose("release", "EDR3" if release is None else release, GAIA)
     if not 1950 <= epoch <= 2080:
         raise ValueError(f"epoch must be a year from 1950 to 2080, not {epoch}.")
-    target = parse_target(center, radius, "gaia", limit)
-    server, layout = _server("esa", service, target, url, timeout), GAIA[release]
-    if isinstance(target, Cone):
-        return server.record(_sources(server, layout, target, limit, batch_size), release)
+    region = parse_region(center, radius, "gaia", limit)
+    server, layout = _server("esa", service, region, url, timeout), GAIA[release]
+    if isinstance(region, Cone):
+        return server.record(_sources(server, layout, region, limit, batch_size), release)
 
     # XMatch may compare positions at epoch 2000, so the search allows for both.
     years = max(abs(epoch - GAIA_EPOCH), abs(epoch - 2000) if isinstance(server, XMatch) else 0)
-    reach = min(target.radius + years * FASTEST_STAR, MAX_MATCH.to_value("deg"))
-    sources = _sources(server, layout, replace(target, radius=reach), limit, batch_size)
+    reach = min(region.radius + years * FASTEST_STAR, MAX_MATCH.to_value("deg"))
+    sources = _sources(server, layout, replace(region, radius=reach), limit, batch_size)
     archive = None
     if service is None and url is None:
         archive = Tap("Gaia TAP", ESA, timeout)
-        bare = Table(target.points(), names=("ra", "dec"))
-        nearest = _match_at(epoch, replace(target, table=bare), sources)
+        bare = Table(region.points(), names=("ra", "dec"))
+        nearest = _match_at(epoch, replace(region, table=bare), sources)
         sources = _by_identifier(archive, layout, np.unique(nearest["source_id"].compressed()))
-    result = server.record(_match_at(epoch, target, sources), release)
+    result = server.record(_match_at(epoch, region, sources), release)
     return result if archive is None else archive.record(result, release)
 
 
 def _server(
-    home: str, name: str | None, target: Cone | Positions, url: str | None, timeout: float
+    home: str, name: str | None, region: Cone | Positions, url: str | None, timeout: float
 ) -> Server:
-    """Return the service that is named, or else the one that suits the target and the address."""
+    """Return the service that is named, or else the one that suits the region and the address."""
     address = (url or "").lower()
-    if isinstance(target, Cone):
+    if isinstance(region, Cone):
         choices, usual = (home, "vizier"), "vizier" if "/viz-bin" in address else home
     else:
         choices, usual = (home, "xmatch"), home if "/tap" in address else "xmatch"
-    what = f"For {'a cone' if isinstance(target, Cone) else 'positions'}, service"
+    what = f"For {'a cone' if isinstance(region, Cone) else 'positions'}, service"
     match usual if name is None else choose(what, name, choices):
         case "irsa":
             from astroquery.ipac import irsa
@@ -145,17 +145,17 @@ def _server(
 
 
 def _sources(
-    server: Server, layout: Layout, target: Any, limit: int | None, size: int | None
+    server: Server, layout: Layout, region: Any, limit: int | None, size: int | None
 ) -> Table:
     """Return the sources in a cone, or all those near some positions."""
     if isinstance(server, Vizier):
-        return server.cone(layout, target, limit)
+        return server.cone(layout, region, limit)
     if isinstance(server, XMatch):
-        return server.around(layout, target, size)
+        return server.around(layout, region, size)
     table, conform = layout.tap_table(), partial(layout.conform, server)
-    if isinstance(target, Cone):
-        return server.cone(table, target, limit, conform)
-    return server.around(table, target.circles(), size, layout.empty(), conform)
+    if isinstance(region, Cone):
+        return server.cone(table, region, limit, conform)
+    return server.around(table, region.circles(), size, layout.empty(), conform)
 
 
 def _by_identifier(archive: Tap, layout: Layout, ids: np.ndarray) -> Table:
@@ -166,12 +166,10 @@ def _by_identifier(archive: Tap, layout: Layout, ids: np.ndarray) -> Table:
         replies = archive.pages(table, table.select(condition))
         return stack(layout.conform(archive, reply) for reply in replies)
 
-    return in_batches(
-        archive, ids, IDENTIFIERS_A_QUERY, fetch, empty=layout.empty(), request=layout
-    )
+    return in_batches(archive, ids, IDENTIFIERS_A_QUERY, fetch, layout.empty())
 
 
-def _match_at(epoch: float, target: Positions, sources: Table) -> Table:
+def _match_at(epoch: float, region: Positions, sources: Table) -> Table:
     """Match to where Gaia's sources were in a given year."""
     ra, dec = as_floats(sources["ra"]), as_floats(sources["dec"])
     degrees = (epoch - GAIA_EPOCH) / 3.6e6
@@ -180,6 +178,6 @@ def _match_at(epoch: float, target: Positions, sources: Table) -> Table:
         "_ra_then": ra + east / np.cos(np.radians(dec)),
         "_dec_then": np.clip(dec + north, -90, 90),
     }
-    result = target.match(Table(dict(sources.columns) | moved, copy=False), *moved)
+    result = region.match(Table(dict(sources.columns) | moved, copy=False), *moved)
     result.remove_columns(list(moved))
     return result

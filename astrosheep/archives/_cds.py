@@ -1,5 +1,6 @@
 """VizieR's cone search and the CDS cross-match, with requests that astroquery builds."""
 
+import functools
 import io
 import threading
 from collections.abc import Iterator
@@ -14,8 +15,8 @@ from astroquery.xmatch import XMatchClass
 
 from ._layouts import Layout
 from ._paging import in_batches, looks_capped, stack, unpaged
+from ._regions import Cone, Positions
 from ._service import Reply
-from ._targets import Cone, Positions
 from ._tiling import search_cone
 from ._votable import VOService
 
@@ -61,16 +62,11 @@ class _XMatchRequests(XMatchClass):
 class XMatch(VOService):
     """The CDS cross-match service, with one job at a time."""
 
-    def around(self, layout: Layout, target: Positions, size: int | None) -> Table:
+    def around(self, layout: Layout, region: Positions, size: int | None) -> Table:
         """Return the sources near some positions, uploading ``size`` of them at a time."""
-        return in_batches(
-            self,
-            target.points(),
-            POSITIONS_AN_UPLOAD if size is None else size,
-            lambda batch: self._match(layout, batch, target.radius),
-            empty=layout.empty(),
-            request=(layout, target.radius),
-        )
+        size = POSITIONS_AN_UPLOAD if size is None else size
+        fetch = functools.partial(self._match, layout, radius=region.radius)
+        return in_batches(self, region.points(), size, fetch, layout.empty())
 
     def _match(self, layout: Layout, points: np.ndarray, radius: float) -> Table:
         lines = (f"{row},{ra:.9f},{dec:.9f}\n" for row, (ra, dec) in enumerate(points.tolist()))

@@ -1,24 +1,18 @@
 """Fetch a large result in pieces: pages by key, and batches of positions or identifiers."""
 
-import contextlib
-import hashlib
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from astropy.config import get_cache_dir
 from astropy.table import MaskedColumn, Table
 
-from .. import catalog
+from .._checks import whole_number
 from .._runtime import progress_bar
-from .._schema.keys import Key
 from ..catalog._columns import ColumnSpec
 from ._errors import QueryTimeoutError, RequestTooLargeError, ServiceError
 from ._service import Reply, Service
-from ._targets import check_count
 
 
 def pages(
@@ -136,62 +130,28 @@ def empty_table(columns: Mapping[str, ColumnSpec]) -> Table:
     return Table([spec.column(name, nothing, nothing) for name, spec in columns.items()])
 
 
-def fingerprint(*parts: Any) -> str:
-    """Return a hash of a request, for the name of its cache file."""
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
-
-
-def cache_folder() -> Path:
-    """Return the folder for the finished parts of interrupted queries."""
-    return Path(get_cache_dir()) / "astrosheep"
-
-
 def in_batches(
     service: Service,
     items: np.ndarray,
     size: int,
     fetch: Callable[[np.ndarray], Table],
-    *,
     empty: Table,
-    request: Any,
 ) -> Table:
     """Fetch the rows for some positions or identifiers, ``size`` of them at a time.
 
-    A batch that is too large or times out is halved. If one fails, or the user interrupts, the
-    finished ones are kept, and a later call with equal ``items`` and ``request`` starts there.
+    A batch that is too large or times out is halved.
     """
-    check_count("batch_size", size)
-    name = fingerprint(service.address, request, hashlib.sha256(items.tobytes()).digest())
-    kept = cache_folder() / f"{name}.parquet"
-    finished = [catalog.read(kept) if kept.exists() else empty]
-    start = 0
-    if state := finished[0].meta.pop(Key.PAGING_STATE, None):
-        start, service.first_query, service.truncation = state
-    try:
-        with progress_bar(service.name, len(items), "rows") as bar:
-            while start < len(items):
-                batch = items[start : start + size]
-                try:
-                    finished.append(fetch(batch))
-                except RequestTooLargeError:
-                    if len(batch) == 1:
-                        raise
-                    size = math.ceil(len(batch) / 2)
-                else:
-                    start += len(batch)
-                    bar.update(start - bar.n)
-    except BaseException as error:
-        if start:
-            so_far = stack(finished)
-            so_far.meta = {Key.PAGING_STATE: [start, service.first_query, service.truncation]}
-            with contextlib.suppress(OSError):  # A full disk must not hide the first error.
-                kept.parent.mkdir(parents=True, exist_ok=True)
-                catalog.write(so_far, kept, overwrite=True)
-        if not isinstance(error, ServiceError):
-            raise
-        before = math.ceil(start / size)
-        total = before + math.ceil((len(items) - start) / size)
-        advice = " The earlier batches are kept: run it again to go on." * kept.exists()
-        raise ServiceError(f"{error} This was batch {before + 1} of {total}.{advice}") from error
-    kept.unlink(missing_ok=True)
+    size, finished, start = whole_number("batch_size", size), [empty], 0
+    with progress_bar(service.name, len(items), "rows") as bar:
+        while len(batch := items[start : start + size]):
+            try:
+                finished.append(fetch(batch))
+            except ServiceError as error:
+                if len(batch) == 1 or not isinstance(error, RequestTooLargeError):
+                    number, total = len(finished), len(finished) + (len(items) - start - 1) // size
+                    raise ServiceError(f"{error} This was batch {number} of {total}.") from error
+                size = math.ceil(len(batch) / 2)
+            else:
+                start += len(batch)
+                bar.update(len(batch))
     return stack(finished)

@@ -9,10 +9,10 @@ from astropy.table import Table
 
 from ..photometry._extinction import Dust, deredden
 from ._paging import empty_table, in_batches, stack
+from ._regions import Cone, choose, flag_matches, parse_identifiers, parse_region
 from ._sdss_schema import OBJECT_COLUMNS, PHOTOZ_COLUMNS, WISE_JOINS
 from ._service import TIMEOUT
 from ._skyserver import CIRCLES_A_QUERY, IDENTIFIERS_A_QUERY, Selection, SkyServer, nearby
-from ._targets import Cone, choose, flag_matches, parse_identifiers, parse_target
 from ._tiling import search_cone
 
 
@@ -93,14 +93,8 @@ def sdss(
         return server.pages(replace(selection, conditions=(listed, *selection.conditions)))
 
     def batched(items: np.ndarray, size: int, fetch: Callable[[Any], Iterator[Table]]) -> Table:
-        return in_batches(
-            server,
-            items,
-            size if batch_size is None else batch_size,
-            lambda batch: stack(fetch(batch)),
-            empty=empty_table(selection.specs()),
-            request=selection,
-        )
+        size, empty = size if batch_size is None else batch_size, empty_table(selection.specs())
+        return in_batches(server, items, size, lambda batch: stack(fetch(batch)), empty)
 
     if ids is not None:
         if not (center is None and radius is None and limit is None):
@@ -108,20 +102,20 @@ def sdss(
         wanted = parse_identifiers(ids)
         found = batched(np.unique(wanted), IDENTIFIERS_A_QUERY, with_identifiers)
         result = _in_order(found, wanted)
-    elif isinstance(target := parse_target(center, radius, "sdss", limit), Cone):
+    elif isinstance(region := parse_region(center, radius, "sdss", limit), Cone):
         result = search_cone(
             server,
-            target,
+            region,
             lambda circle, after: in_circles([circle], after),
             limit,
             position=("ra", "dec"),
             key="objID",
         )
     else:
-        found = batched(target.circles(), CIRCLES_A_QUERY, in_circles)
-        if Dust.of(target.table).applied:  # The result is marked as corrected, so all must be.
+        found = batched(region.circles(), CIRCLES_A_QUERY, in_circles)
+        if Dust.of(region.table).applied:  # The result is marked as corrected, so all must be.
             found = deredden(found)[found.colnames]
-        result = target.match(found, "ra", "dec")
+        result = region.match(found, "ra", "dec")
     return server.record(result, server.release)
 
 

@@ -15,9 +15,9 @@ from pyarrow import csv
 from ..catalog._columns import ColumnSpec
 from ._errors import RequestTooLargeError, TransientError
 from ._paging import empty_table, pages, rows_to_ask
+from ._regions import choose
 from ._sdss_schema import Columns
 from ._service import Reply, Service
-from ._targets import choose
 
 RELEASES = ("DR15", "DR16", "DR17", "DR18")
 MAX_ROWS = 500_000

@@ -10,11 +10,11 @@ from astropy.table import Table
 from .._schema.classes import CLASSES
 from ..catalog._columns import ColumnSpec, as_floats, as_text, find_name
 from ._paging import empty_table, in_batches, stack
+from ._regions import Cone, choose, parse_region
 from ._sdss_schema import OBJECT_COLUMNS, SPECTRUM_COLUMNS
 from ._service import TIMEOUT
 from ._skyserver import CIRCLES_A_QUERY, Selection, SkyServer, nearby
 from ._tap import DataLab, TapTable
-from ._targets import Cone, choose, parse_target
 from ._tiling import covering_circles, search_cone
 
 SURVEYS = ("sdss", "desi")
@@ -92,10 +92,10 @@ def spectra(
     ServiceError
         If a service fails or refuses, with its reason.
     """
-    target = parse_target(table, radius, "spectra", None)
-    if isinstance(target, Cone):
+    region = parse_region(table, radius, "spectra", None)
+    if isinstance(region, Cone):
         raise ValueError("Give a table of positions, or an array of coordinates.")
-    if taken := find_name(target.table.colnames, "class", "redshift"):
+    if taken := find_name(region.table.colnames, "class", "redshift"):
         raise ValueError(
             f"The table has a column {taken!r}, which training would take for the spectra's. "
             "Rename or remove it."
@@ -110,14 +110,14 @@ def spectra(
         address = DATA_LAB if addresses["desi"] is None else addresses["desi"]
         servers.append(DataLab("Astro Data Lab TAP", address, timeout))
 
-    circles = covering_circles(target.points(), target.radius)
+    circles = covering_circles(region.points(), region.radius)
     found = stack(
         _sdss(server, circles, batch_size)
         if isinstance(server, SkyServer)
         else _desi(server, circles, batch_size)
         for server in servers
     )
-    result = target.match(found, "_spectrum_ra", "_spectrum_dec")
+    result = region.match(found, "_spectrum_ra", "_spectrum_dec")
     result.remove_columns(["_spectrum_ra", "_spectrum_dec"])
     for server in servers:
         server.record(result, server.release if isinstance(server, SkyServer) else "DESI DR1")
@@ -160,7 +160,7 @@ def _sdss(server: SkyServer, circles: np.ndarray, size: int | None) -> Table:
         return _labels("SDSS", *rows.itercols())
 
     size = CIRCLES_A_QUERY if size is None else size
-    return in_batches(server, circles, size, fetch, empty=empty_table(_LABELS), request=_LABELS)
+    return in_batches(server, circles, size, fetch, empty_table(_LABELS))
 
 
 def _desi(server: DataLab, circles: np.ndarray, size: int | None) -> Table:

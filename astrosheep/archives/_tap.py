@@ -7,13 +7,11 @@ from typing import Any
 
 import numpy as np
 import pyvo
-from astropy import units as u
-from astropy.coordinates import SkyCoord
 from astropy.table import Table
 
 from ._paging import in_batches, pages, rows_to_ask, shrinking, stack, unpaged, up_to
+from ._regions import Cone
 from ._service import Reply
-from ._targets import Cone
 from ._tiling import search_cone
 from ._votable import VOService
 
@@ -30,6 +28,11 @@ class TapTable:
     dec: str
     key: str | None
     cuts: tuple[str, ...] = ()
+
+    @property
+    def position(self) -> str:
+        """The RA and Dec columns, as ADQL."""
+        return f"{_identifier(self.ra)}, {_identifier(self.dec)}"
 
     def select(self, *conditions: str) -> str:
         """Return the query for the rows that meet some conditions and the table's own cuts."""
@@ -96,7 +99,7 @@ class Tap(VOService):
         """Return the sources in a cone."""
 
         def fetch(circle: Cone, after: Any) -> Iterator[Table]:
-            return self.pages(table, self._cone_query(table, circle), after, limit)
+            return self.pages(table, table.select(self._within(table, circle)), after, limit)
 
         position = table.ra, table.dec
         return convert(search_cone(self, cone, fetch, limit, position=position, key=table.key))
@@ -112,18 +115,14 @@ class Tap(VOService):
             return stack(map(convert, self._pages_around(table, batch)))
 
         size = self.circles_a_query if size is None else size
-        return in_batches(self, circles, size, fetch, empty=empty, request=table)
-
-    def _cone_query(self, table: TapTable, cone: Cone) -> str:
-        return table.select(self._within(_identifier(table.ra), _identifier(table.dec), cone))
+        return in_batches(self, circles, size, fetch, empty)
 
     def _pages_around(self, table: TapTable, circles: np.ndarray) -> Iterator[Table]:
-        ra, dec = _identifier(table.ra), _identifier(table.dec)
-        either = " OR ".join(self._within(ra, dec, Cone(*circle)) for circle in circles)
+        either = " OR ".join(self._within(table, Cone(*circle)) for circle in circles)
         return self.pages(table, table.select(f"({either})"))
 
-    def _within(self, ra: str, dec: str, cone: Cone) -> str:
-        return f"CONTAINS(POINT('ICRS', {ra}, {dec}), CIRCLE('ICRS', {_numbers(cone)})) = 1"
+    def _within(self, table: TapTable, cone: Cone) -> str:
+        return f"CONTAINS(POINT('ICRS', {table.position}), CIRCLE('ICRS', {_numbers(cone)})) = 1"
 
 
 class Irsa(Tap):
@@ -131,26 +130,15 @@ class Irsa(Tap):
 
     circles_a_query = 5_000
 
-    def _cone_query(self, table: TapTable, cone: Cone) -> str:
-        from astroquery.ipac.irsa import IrsaClass
-
-        return IrsaClass().query_region(
-            SkyCoord(cone.ra, cone.dec, unit="deg"),
-            catalog=table.name,
-            radius=cone.radius * u.deg,
-            columns=",".join(table.columns),
-            get_query_payload=True,
-        )
-
     def _pages_around(self, table: TapTable, circles: np.ndarray) -> Iterator[Table]:
         query = (
             f"SELECT {', '.join(f't.{name}' for name in table.columns)} "
-            f"FROM TAP_UPLOAD.targets AS u, {table.name} AS t "
+            f"FROM TAP_UPLOAD.points AS u, {table.name} AS t "
             f"WHERE CONTAINS(POINT('ICRS', t.{table.ra}, t.{table.dec}), "
             f"CIRCLE('ICRS', u.upload_ra, u.upload_dec, {circles[:, 2].max():.12f})) = 1"
         )
-        targets = Table(circles[:, :2], names=("upload_ra", "upload_dec"))
-        return self.pages(table, query, targets=targets)
+        points = Table(circles[:, :2], names=("upload_ra", "upload_dec"))
+        return self.pages(table, query, points=points)
 
 
 class DataLab(Tap):
@@ -158,8 +146,8 @@ class DataLab(Tap):
 
     circles_a_query = 50
 
-    def _within(self, ra: str, dec: str, cone: Cone) -> str:
-        return f"'t' = Q3C_RADIAL_QUERY({ra}, {dec}, {_numbers(cone)})"
+    def _within(self, table: TapTable, cone: Cone) -> str:
+        return f"'t' = Q3C_RADIAL_QUERY({table.position}, {_numbers(cone)})"
 
 
 def _numbers(cone: Cone) -> str:

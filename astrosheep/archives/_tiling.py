@@ -9,8 +9,8 @@ from astropy.table import Table
 from ..sky._positions import positions, unit_vectors
 from ._errors import QueryTimeoutError
 from ._paging import stack, up_to
+from ._regions import Cone
 from ._service import Service
-from ._targets import Cone
 
 GROUPING_NSIDE = 64  # Cells of 0.84 square degrees.
 MIN_GROUP = 20

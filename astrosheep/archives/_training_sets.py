@@ -1,5 +1,6 @@
 """The papers' spectroscopic training sets, page by page from SkyServer."""
 
+import hashlib
 import itertools
 import shutil
 from collections.abc import Iterator
@@ -8,18 +9,20 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from astropy.config import get_cache_dir
 from astropy.table import Table
 
 from .. import catalog
+from .._checks import whole_number
 from ..catalog._atomic import PathLike, check_writable
 from ..catalog._columns import ColumnSpec
 from ..catalog._writing import output_format
 from ._errors import ServiceError
-from ._paging import cache_folder, fingerprint, rows_to_ask, shrinking, stack, up_to
+from ._paging import rows_to_ask, shrinking, stack, up_to
+from ._regions import check_limit, choose
 from ._sdss_schema import OBJECT_COLUMNS, SPECTRUM_COLUMNS, WISE_JOINS
 from ._service import MIN_PAGE_ROWS, PAGE_ROWS, TIMEOUT
 from ._skyserver import MAX_ROWS, Selection, SkyServer
-from ._targets import check_count, choose
 
 # Each paper's release, quality cut, and whether it keeps objects that WISE did not see.
 PAPERS = {
@@ -34,7 +37,10 @@ def training_set(paper: str = "sheep", **options: Any) -> Table:
 
     It takes the options of `download_training_set`, but for ``overwrite``, and resumes as it does.
     """
-    with _fetched_pages(paper, cache_folder() / "training", **options) as (pages, _):
+    with _fetched_pages(paper, Path(get_cache_dir(), "astrosheep", "training"), **options) as (
+        pages,
+        _,
+    ):
         return stack(pages)
 
 
@@ -89,8 +95,8 @@ def _fetched_pages(
     """Download every page, yield an iterator of them and their row count, and then delete them."""
     usual_release, quality, wise_join = PAPERS[choose("paper", paper, PAPERS)]
     infrared = WISE_JOINS[choose("wise", wise, WISE_JOINS)]
-    check_count("page_rows", page_rows, MIN_PAGE_ROWS, MAX_ROWS)
-    check_count("limit", limit)
+    whole_number("page_rows", page_rows, MIN_PAGE_ROWS, MAX_ROWS)
+    check_limit(limit)
     server = SkyServer(usual_release if release is None else release, url, timeout)
     server.page_rows = rows_to_ask(limit, page_rows)
     spectra, objects = (
@@ -103,7 +109,8 @@ def _fetched_pages(
         "specObjID" if all_spectra else "objID",
     )
     server.first_query = selection.sql(server.page_rows, None)
-    folder = beside.with_name(f"{beside.name}.pages-{fingerprint(server.address, selection)}")
+    request = hashlib.sha256(repr((server.address, selection)).encode()).hexdigest()[:16]
+    folder = beside.with_name(f"{beside.name}.pages-{request}")
     try:
         lengths = [len(page) for page in up_to(limit, server, _resumed(server, selection, folder))]
     except ServiceError as error:

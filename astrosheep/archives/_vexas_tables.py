@@ -11,9 +11,9 @@ from ..catalog._columns import as_floats, as_text, find_name, get_column, list_n
 from ..photometry._extinction import Dust
 from ..sky._positions import position_names
 from ._errors import RefusalError
+from ._regions import Cone, Positions, check_limit, choose, parse_region
 from ._service import TIMEOUT
 from ._tap import Tap, TapTable
-from ._targets import Cone, Positions, check_count, choose, parse_target
 
 ESO = "https://archive.eso.org/tap_cat"
 # ESO's name for each table, and a pattern for its name in another copy.
@@ -70,10 +70,10 @@ def vexas(
     columns = {
         choose("A key of columns", key, roles): name for key, name in (columns or {}).items()
     }
-    check_count("limit", limit)
+    check_limit(limit)
     whole = survey == "spec" and center is None and radius is None
-    target = None if whole else parse_target(center, radius, "vexas", limit)
-    if isinstance(target, Positions) and Dust.of(target.table).reddening:
+    region = None if whole else parse_region(center, radius, "vexas", limit)
+    if isinstance(region, Positions) and Dust.of(region.table).reddening:
         raise ValueError(
             "VEXAS is corrected for extinction and this table is not, so they cannot be mixed. "
             "Run astrosheep.deredden on it first, or leave out its extinction columns."
@@ -92,13 +92,13 @@ def vexas(
     def convert(reply: Table) -> Table:
         return _with_labels(reply, columns) if survey == "spec" else reply
 
-    if target is None:
+    if region is None:
         result = server.whole(source, limit, convert)
-    elif isinstance(target, Cone):
-        result = server.cone(source, target, limit, convert)
+    elif isinstance(region, Cone):
+        result = server.cone(source, region, limit, convert)
     else:
-        found = server.around(source, target.circles(), batch_size, convert(layout), convert)
-        result = target.match(found, ra, dec)
+        found = server.around(source, region.circles(), batch_size, convert(layout), convert)
+        result = region.match(found, ra, dec)
     result.meta.setdefault(
         Key.DEREDDENED, "VEXAS magnitudes are corrected for extinction as released"
     )

@@ -23,9 +23,8 @@ _SETTLING_SECONDS = 5
 class Connection(Client):
     """A link to TOPCAT and the other programs on the running SAMP hub.
 
-    It listens on loopback only. Use it in a ``with`` block, or call `close`. It keeps a copy of
-    each table that passes through it, so that a selection means the same sources after the table
-    is sorted or edited.
+    It listens on loopback only. Use it in a ``with`` block, or call `close`. Selections are by
+    row number, so a table may gain columns, but must be sent again after any other change.
 
     Parameters
     ----------
@@ -92,8 +91,7 @@ class Connection(Client):
         table : `~astropy.table.Table`
             A table that this connection sent or received.
         rows : array-like
-            Booleans, of which a masked one is not selected, or row numbers, for the table as it
-            is now.
+            Booleans, of which a masked one is not selected, or row numbers.
         to : str, optional
             A program's name. By default, all that take selections.
         timeout : float, optional
@@ -102,7 +100,7 @@ class Connection(Client):
         Raises
         ------
         ValueError
-            If a selected row was added or changed beyond recognition since the table was shared.
+            If the table was sorted or edited after it was shared.
         """
         known = [
             (snapshot, ids) for snapshot, ids in self._known if snapshot.table is table and ids
@@ -110,8 +108,9 @@ class Connection(Client):
         if not known:
             raise ValueError("Other programs do not know this table. Call send_table first.")
         snapshot, reference = known[-1]
-        shared = snapshot.to_shared(_row_numbers(len(table), rows))
-        parameters = {**reference, "row-list": list(map(str, shared.tolist()))}
+        snapshot.check_unchanged()
+        numbers = _row_numbers(len(table), rows).tolist()
+        parameters = {**reference, "row-list": list(map(str, numbers))}
         messages = dict.fromkeys(self._recipients([_SELECT], to), (_SELECT, parameters))
         # TOPCAT acknowledges a table a moment before it can find it.
         while time.monotonic() < self._last_sent + _SETTLING_SECONDS:
@@ -150,15 +149,16 @@ class Connection(Client):
         table : `~astropy.table.Table`
             The table, which this connection sent or received.
         rows : `~numpy.ndarray`
-            The numbers of the selected rows, in the table as it is now.
+            The numbers of the selected rows.
 
         Raises
         ------
         ValueError
-            If a selected row was removed or changed beyond recognition since the table was shared.
+            If the table was sorted or edited after it was shared.
         """
         snapshot, rows = self._next(self._selections, "selection", timeout)
-        return snapshot.table, snapshot.to_current(rows)
+        snapshot.check_unchanged()
+        return snapshot.table, rows
 
     def _take_table(self, sender: str, mtype: str, parameters: dict[str, Any]) -> None:
         if self._tables.qsize() >= _MAX_UNREAD:
@@ -177,7 +177,7 @@ class Connection(Client):
             with contextlib.suppress(queue.Empty):
                 self._selections.get_nowait()
         with _errors_also_to(self._selections):
-            rows = _row_numbers(len(known[-1]), np.array(parameters["row-list"], np.int64))
+            rows = _row_numbers(known[-1].rows, np.array(parameters["row-list"], np.int64))
             self._selections.put((known[-1], rows))
 
 

@@ -12,7 +12,6 @@ from astroquery.vizier import conf as vizier_conf
 
 from astrosheep import archives
 from astrosheep.archives import ServiceError, TruncatedResultWarning
-from astrosheep.archives import _paging as paging
 from astrosheep.archives import _service as service
 from astrosheep.archives import _tap as tap
 from tests.archives import skies
@@ -132,7 +131,7 @@ def test_error_page_is_not_no_match(archive, name, kind):
 
 
 @pytest.mark.parametrize(("name", "kind"), MATCHES)
-def test_failed_batch_is_retried_or_named_and_the_rerun_resumes(archive, name, kind):
+def test_failed_batch_is_retried_or_named(archive, name, kind):
     server, ask = archive(name, kind, 30)
     table = positions(30)
     table["dec"][15:18] += 1
@@ -150,14 +149,8 @@ def test_failed_batch_is_retried_or_named_and_the_rerun_resumes(archive, name, k
     assert len(server.requests) == len(asked) + 1
 
     server.faults = {second + n: (503, b"Gateway is tired") for n in range(1, 9)}
-    with pytest.raises(ServiceError, match=r"at 127.*503.*tired. Tried 4 .*batch 2 of 3.*kept"):
+    with pytest.raises(ServiceError, match=r"at 127.*503.*tired. Tried 4 .*batch 2 of 3"):
         match()
-    server.faults = {}
-    resumed = match()
-    assert (resumed.pformat(), resumed.dtype) == (clean.pformat(), clean.dtype)
-    assert resumed.meta["AS_QUERY"] == clean.meta["AS_QUERY"]
-    assert asked[name == "vexas"] not in server.requests  # VEXAS first looks up its columns.
-    assert not list(paging.cache_folder().iterdir())
 
 
 @pytest.mark.parametrize(("name", "kind"), MATCHES)

@@ -98,19 +98,6 @@ def test_both_surveys_unless_an_address_is_for_one(serve, monkeypatch):
         surveys()
 
 
-@SURVEYS
-def test_rerun_goes_on_after_a_failure(serve, survey, kind):
-    server = serve(kind, getattr(skies, survey)(6))
-    options = {"batch_size": 2, "url": server.url}
-    clean = archives.spectra(positions(6), "1arcsec", **options)
-    sent = len(server.requests)
-    server.faults = {2 * sent: (403, b"No")}
-    with pytest.raises(archives.ServiceError, match="batch 3 of 3"):
-        archives.spectra(positions(6), "1arcsec", **options)
-    assert archives.spectra(positions(6), "1arcsec", **options).pformat() == clean.pformat()
-    assert len(server.requests) <= 2 * sent + 2
-
-
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

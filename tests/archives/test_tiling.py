@@ -6,8 +6,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from astrosheep.archives._errors import QueryTimeoutError
+from astrosheep.archives._regions import Cone
 from astrosheep.archives._service import Service
-from astrosheep.archives._targets import Cone
 from astrosheep.archives._tiling import covering_circles, search_cone
 from tests.archives.mocks import separation
 

@@ -1,7 +1,9 @@
 import weakref
+from pathlib import Path
 
 import numpy as np
 import pytest
+from astropy.config import get_cache_dir
 from astropy.table import Table
 from hypothesis import given
 from hypothesis import strategies as st
@@ -35,7 +37,7 @@ def test_each_object_of_the_papers_cut_comes_once(serve, paper, release, kept, p
     assert result["class"].tolist() == [("GALAXY", "QSO", "STAR")[n % 3] for n in kept]
     assert np.allclose(result["redshift"], [(0.2, 1.5, 0)[n % 3] for n in kept])
     assert result.meta["AS_QREL"] == f"DR{release}"
-    assert not list(paging.cache_folder().iterdir())
+    assert not list(Path(get_cache_dir(), "astrosheep").iterdir())
 
 
 @given(st.lists(st.integers(1, 3), max_size=20), st.integers(4, 9), st.booleans())

@@ -85,7 +85,7 @@ def test_receive_a_table_and_its_selection_by_url(python, peer, site):
 
 
 @pytest.mark.parametrize("origin", ["sent", "received"])
-def test_selection_means_the_same_sources_after_sorting_and_editing(
+def test_selections_survive_new_columns_and_are_refused_after_a_sort(
     python, peer, table, site, origin
 ):
     peer.take(VOTABLE, SELECT)
@@ -95,20 +95,18 @@ def test_selection_means_the_same_sources_after_sorting_and_editing(
     else:
         peer.ask(VOTABLE, **(reference := {"url": f"{site}/t.vot"}))
         table = python.receive_table(timeout=60)
-    peer.ask(SELECT, **reference, **{"row-list": ["0"]})  # It waits while the table changes.
-    table.sort("ra", reverse=True)
-    table["n"][0], table["note"] = 9, "new"
+    table["note"] = "new"
+    peer.ask(SELECT, **reference, **{"row-list": ["0"]})
     same, rows = python.receive_selection(timeout=60)
     assert same["ra"][rows].tolist() == [1.5]
     python.send_selection(table, table["ra"] == 3)
     assert peer.next()["row-list"] == ["2"]
 
-    table.remove_row(2)
-    peer.ask(SELECT, **reference, **{"row-list": ["0", "1"]})
-    with pytest.raises(ValueError, match=r"1 of the selected rows.*send_table again"):
+    peer.ask(SELECT, **reference, **{"row-list": ["0"]})  # It waits while the table changes.
+    table.sort("ra", reverse=True)
+    with pytest.raises(ValueError, match="send_table again"):
         python.receive_selection(timeout=60)
-    table["ra"] += 1
-    with pytest.raises(ValueError, match="cannot be identified"):
+    with pytest.raises(ValueError, match="send_table again"):
         python.send_selection(table, [0])
     python.send_table(table)
     reference = {"table-id": peer.next()["table-id"]}
@@ -116,43 +114,26 @@ def test_selection_means_the_same_sources_after_sorting_and_editing(
     assert peer.next() == {**reference, "row-list": ["0"]}
 
 
-@given(st.permutations(range(8)), st.integers(0, 8), st.sets(st.sampled_from(["id", "x", "kind"])))
-def test_a_row_is_found_again_or_refused_but_never_mistaken(order, removed, edited):
-    x = MaskedColumn([1, 1, np.nan, np.nan, 2, 3, 4, 5], mask=np.arange(8) > 5)
-    table = Table({"id": np.arange(8), "x": x, "kind": np.arange(8) % 2})
+@given(st.permutations(range(4)), st.integers(0, 4), st.sampled_from(["at", "x", "pdf", "name"]))
+def test_any_move_of_rows_is_noticed_in_a_column_of_any_kind(order, removed, kept):
+    columns = {
+        "at": SkyCoord([3, 1, 2, 4], [0, 0, 0, 0], unit="deg"),
+        "x": MaskedColumn([1, 1, np.nan, np.nan], mask=[0, 1, 0, 1]),
+        "pdf": np.arange(8.0).reshape(4, 2),
+        "name": np.array(["a", None, "b", "c"], object),
+    }
+    table = QTable({kept: columns[kept], "id": np.arange(4)})
     snapshot = Snapshot(table)
-    table[:] = table[list(order)]
+    table["new"] = order
+    snapshot.check_unchanged()
+    table.sort("new")
     table.remove_rows(range(removed))
-    for name in edited:
-        table[name] = np.ma.filled(table[name], 0) + 100
-    for row, original in enumerate(order[removed:]):
-        try:
-            assert snapshot.to_shared([row]).tolist() == [original]
-            assert snapshot.to_current([original]).tolist() == [row]
-        except ValueError:
-            assert "id" in edited or (removed and edited)
-
-
-def test_rows_are_followed_in_columns_of_any_kind():
-    table = QTable({"at": SkyCoord([3, 1, 2, 2], [0, 0, 0, 0], unit="deg")})
-    table["pdf"], table["name"] = np.ones((4, 2)), np.array(["a", None, "b", "b"], object)
-    snapshot = Snapshot(table)
-    table.reverse()
-    shared = snapshot.to_shared(np.arange(4)).tolist()
-    assert (sorted(shared[:2]), shared[2:]) == ([2, 3], [1, 0])  # Two rows are alike in all.
-    table.add_row(table[0])
-    assert snapshot.to_current([0]).tolist() == [3]
-    with pytest.raises(ValueError, match="cannot be identified"):
-        snapshot.to_shared([4])
-
-
-def test_renumbered_identifiers_do_not_mislead():
-    table = Table({"id": [0, 1, 2], "ra": [3.0, 1.0, 2.0]})
-    snapshot = Snapshot(table)
-    table.sort("ra")
-    table["id"] = [0, 1, 2]
-    with pytest.raises(ValueError, match="cannot be identified"):
-        snapshot.to_shared([0])
+    table["id"] = np.arange(len(table))  # Numbering the rows afresh must not hide the move.
+    if removed or order != sorted(order):
+        with pytest.raises(ValueError, match="sorted or edited"):
+            snapshot.check_unchanged()
+    else:
+        snapshot.check_unchanged()
 
 
 def test_a_flood_of_selections_keeps_the_newest_of_our_tables(python, peer):

@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     """Check the services side by side, and fail if any of them does."""
     from ...archives._checks import CHECKS
-    from ...archives._targets import choose
+    from ...archives._regions import choose
 
     if not 0 < arguments.timeout <= 3600:
         raise ValueError(f"--timeout must be above 0 and up to 3600, not {arguments.timeout:g}.")

@@ -76,26 +76,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
             query.add_argument("input", help="a classified catalogue with Gaia's columns")
             query.add_argument("--flagged", metavar="FILE", help="also write it with motion flags")
         else:
-            _add_target(query, name)
+            _add_region(query, name)
         query.add_argument("output", help="the file to write, in the format of its suffix")
         query.add_argument("--overwrite", action="store_true", help="replace an existing file")
         for option in options:
             query.add_argument(option, **_OPTIONS[option])
 
 
-def _add_target(query: argparse.ArgumentParser, name: str) -> None:
-    target = query.add_mutually_exclusive_group(required=name != "vexas")
+def _add_region(query: argparse.ArgumentParser, name: str) -> None:
+    region = query.add_mutually_exclusive_group(required=name != "vexas")
     if name == "spectra":
         query.add_argument("--survey", help="sdss or desi (default: both, or that of --url)")
     else:
-        target.add_argument(
+        region.add_argument(
             "--cone", nargs=3, metavar=("RA", "DEC", "RADIUS"), help="such as 150.1 2.2 10arcmin"
         )
-    target.add_argument(
+    region.add_argument(
         "--match", nargs=2, metavar=("FILE", "RADIUS"), help="each row's nearest source"
     )
     if name == "sdss":
-        target.add_argument("--ids", metavar="FILE", help="a catalogue with a column objID")
+        region.add_argument("--ids", metavar="FILE", help="a catalogue with a column objID")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -133,16 +133,16 @@ def _fetch(name: str, output: str, overwrite: bool, options: dict[str, Any]) -> 
     from ... import archives, catalog
     from ...catalog._columns import get_column
 
-    target: tuple[Any, ...] = ()
+    region: tuple[Any, ...] = ()
     if cone := options.pop("cone", None):
-        target = cone[:2], cone[2]
+        region = cone[:2], cone[2]
     if match := options.pop("match", None):
-        target = catalog.read(match[0]), match[1]
+        region = catalog.read(match[0]), match[1]
     if "ids" in options:
         options["ids"] = get_column(catalog.read(options["ids"]), "objID")
     if "columns" in options:
         options["columns"] = dict(options["columns"])
-    result = getattr(archives, name)(*target, **options)
+    result = getattr(archives, name)(*region, **options)
     catalog.write(result, output, overwrite=overwrite)
     flag = f"{name}_matched"
     matched = f", {result[flag].sum():,} of them matched," if flag in result.colnames else ""

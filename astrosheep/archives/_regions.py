@@ -9,6 +9,7 @@ from astropy import units as u
 from astropy.coordinates import SkyCoord, angular_separation
 from astropy.table import Table
 
+from .._checks import whole_number
 from ..catalog._columns import as_text, find_name
 from ..sky._positions import parse_angle, positions
 
@@ -62,11 +63,11 @@ def flag_matches(result: Table, archive: str, matched: np.ndarray) -> Table:
     return result
 
 
-def parse_target(center: Any, radius: Any, archive: str, limit: int | None) -> Cone | Positions:
+def parse_region(center: Any, radius: Any, archive: str, limit: int | None) -> Cone | Positions:
     """Return the cone about one position, or the match for many."""
     if center is None or radius is None:
         raise ValueError("Give a position or a table of positions, and a radius.")
-    check_count("limit", limit)
+    check_limit(limit)
     angle = parse_angle(radius)
     table, single = (center, False) if isinstance(center, Table) else _as_table(center)
     ra, dec = positions(table)
@@ -120,9 +121,7 @@ def choose(name: str, value: Any, choices: Collection[str]) -> str:
     raise ValueError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
 
 
-def check_count(name: str, value: int | None, minimum: int = 1, maximum: float = np.inf) -> None:
-    """Raise unless an option is None or a whole number in range."""
-    in_range = isinstance(value, int | np.integer) and minimum <= value <= maximum
-    if value is not None and not in_range:
-        span = f"from {minimum} to {maximum:,}" if maximum < np.inf else f"of {minimum} or more"
-        raise ValueError(f"{name} must be a whole number {span}, not {value!r}.")
+def check_limit(limit: int | None) -> None:
+    """Raise unless a limit on the rows is None or a count."""
+    if limit is not None:
+        whole_number("limit", limit)
