@@ -9,8 +9,8 @@ from .._schema.classes import QSO
 from .._schema.counts import Counts
 from .._schema.keys import KEYS
 from .._schema.result import DEFAULT_CONFIDENCE, Result
+from ..sky._area import filled_area
 from ..sky._counting import PixelSums
-from ..sky._coverage import filled_cells
 from ..sky._pixels import pixels_of
 from ..sky._positions import position_names
 from ._bands import Band
@@ -53,9 +53,8 @@ class Census(Tally):
 
     def quasar_densities(self) -> tuple[float, list[tuple[float, ...]]] | None:
         """Return the area, and the densities of quasars expected, called and on the sky."""
-        if not (cells := filled_cells(*self._cells.totals())):
+        if not (area := filled_area(*self._cells.totals())):
             return None
-        area = cells.footprint.area
         return area, [
             (limit, *totals / area, quasars_brighter_than(limit))
             for limit, totals in zip(COUNT_LIMITS, self._quasars, strict=True)

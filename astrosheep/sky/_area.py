@@ -5,13 +5,16 @@ import numpy as np
 from astropy.table import Table
 
 from ..catalog._sampling import RowSample
-from ._counting import sum_by_key
+from ._counting import finest_nside, sum_by_key
 from ._coverage import filled_cells
 from ._footprints import count_cells
-from ._pixels import MAX_NSIDE, galactic_vectors
+from ._pixels import MAX_NSIDE, galactic_vectors, parents, pixel_area
 from ._positions import positions
 
 FULL_SKY = 41_253.0  # Square degrees.
+_MIN_SOURCES = 100
+_SHARING = 1.3  # Sources in an occupied pixel: enough pairs to count, in pixels that fit a strip.
+_REPEATS_NSIDE = 2**15  # Rows that share pixels under 6 arcsec wide are one source.
 _SAME_SOURCE = np.radians(1 / 3600)
 _MOSTLY_DISTINCT = 0.9
 # Whole fields of six surveys have over 0.5 times the pole's counts, and under 1.7 times those
@@ -19,13 +22,25 @@ _MOSTLY_DISTINCT = 0.9
 _SPARSEST, _DENSEST = 1 / 3, 4
 
 
+def filled_area(nside: int, pixels: np.ndarray, sums: np.ndarray) -> float | None:
+    """Return the square degrees that some sources cover, or None if they are too few to show it."""
+    if cells := filled_cells(nside, pixels, sums):
+        return cells.footprint.area
+    # A small field or a strip has no whole cell. Its density shows in how often two share a pixel.
+    sources = sums[-1].sum()
+    coarser = finest_nside(sources / _SHARING, pixels, nside, nside, 1)
+    counts = sum_by_key(parents(pixels, nside, coarser), sums[-1])[1]
+    if sources < _MIN_SOURCES or coarser > _REPEATS_NSIDE:
+        return None
+    return float(pixel_area(coarser) * sources**2 / (counts @ (counts - 1)))
+
+
 def covered_area(catalogue: Table) -> float | None:
-    """Return the square degrees that a catalogue covers, as a map of it would measure them."""
+    """Return the square degrees that a catalogue covers, or None if its positions cannot show."""
     try:
-        cells = filled_cells(*count_cells(catalogue, 1, "C", ()).totals())
+        return filled_area(*count_cells(catalogue, 1, "C", ()).totals())
     except ValueError:  # It has no positions.
         return None
-    return cells.footprint.area if cells else None
 
 
 def field_area(sample: RowSample, magnitudes: np.ndarray) -> float | None:
@@ -48,12 +63,11 @@ def field_area(sample: RowSample, magnitudes: np.ndarray) -> float | None:
         return None
     weights = 1 / KDTree(points.T).query_ball_point(points.T, _SAME_SOURCE, return_length=True)
     pixels = healpy.vec2pix(MAX_NSIDE, *points, nest=True)
-    if not (cells := filled_cells(MAX_NSIDE, *sum_by_key(pixels, weights[None]))):
+    if not (area := filled_area(MAX_NSIDE, *sum_by_key(pixels, weights[None]))):
         return None
     # A sample that is full of repeats has met nearly every source, so it is not scaled up.
     is_distinct = weights.mean() > _MOSTLY_DISTINCT
     sources = sample.total * weights.mean() if is_distinct else weights.sum()
-    area = cells.footprint.area
     brighter = sources / area * len(magnitudes) / len(sample.table) / 2
     depth, sin_latitude = np.median(magnitudes), max(np.median(np.abs(points[2])), 0.01)
     if _SPARSEST * _sky_counts(depth, 1) < brighter < _DENSEST * _sky_counts(depth, sin_latitude):

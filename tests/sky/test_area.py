@@ -25,6 +25,13 @@ def test_the_area_follows_from_the_positions(rows):
     assert area_of(field) == pytest.approx(field.meta["AS_AREA"], rel=0.06)
 
 
+def test_a_small_field_has_a_rough_area():
+    for seed in range(10):
+        field = astrosheep.simulate(300, population="field", seed=seed)
+        field["ra"] += seed
+        assert covered_area(field) == pytest.approx(field.meta["AS_AREA"], rel=0.3)
+
+
 def test_no_area_without_distinct_positions(simulated):
     for table in simulated[[0, 1] * 100], simulated[:0], simulated[:20], simulated[["modelMag_i"]]:
         assert covered_area(table) is None
