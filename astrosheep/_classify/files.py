@@ -1,31 +1,18 @@
 """Classify a file of any size in fixed memory."""
 
-import contextlib
 import functools
-import itertools
-import pickle
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from tempfile import SpooledTemporaryFile
-from typing import IO
 
-from astropy.table import Table
-
-from .._blocks import ahead
 from .._models.model import ModelLike, as_model
-from .._runtime import progress_bar, thread_count
 from .._schema.population import Population, PriorLike
 from .._schema.summary import Summary
-from ..catalog import read_chunks, write, write_chunks
-from ..catalog._appending import Extension, TextCopy
-from ..catalog._atomic import PathLike, check_writable
-from ..catalog._sampling import Sampler, add_by_seeking, sample_file, sample_of, sampled
-from ..catalog._writing import output_format
+from ..catalog._atomic import PathLike
+from ..catalog._catalogue import Catalogue
+from ..catalog._stream import Addition, check_output, stream
 from .classifier import Classifier
 from .options import Options
 from .resuming import protect_inputs
-
-_SPOOL_MEMORY = 32 * 2**20
 
 
 def classify_file(
@@ -95,54 +82,20 @@ def stream_file(
     """Do `classify_file`, for a population that may be decided already."""
     if Path(source).expanduser().is_dir():  # Its files may each need to be read their own way.
         raise IsADirectoryError(f"{source} is a folder. Classify it into one, with classify_files.")
-    format, overwrite = output_format(destination, format), options.overwrite
-    check_writable(destination, overwrite=overwrite)
-    model = model and as_model(model)
-    folder, summary = str(Path(destination).expanduser().parent), Summary(options.prefix)
-
-    with contextlib.ExitStack() as stack:
-        chunks, copy = read_chunks(source, table=table), TextCopy(source, table, format)
-        if copy.is_possible:
-            sample = sample_file(source, table, progress=progress)
-        elif len(first := list(itertools.islice(chunks, 2))) == 1:
-            # Threads and a progress bar would take longer to start than the work.
-            classifier = Classifier(sample_of(first), model, options, population, for_file=True)
-            summary.add(result := classifier(first[0], owned=True))
-            write(result, destination, format=format, overwrite=overwrite)
-            return summary
-        else:
-            chunks, sampler = itertools.chain(iter(first), chunks), Sampler()
-            del first
-            if not add_by_seeking(source, table, sampler):
-                spool = stack.enter_context(SpooledTemporaryFile(_SPOOL_MEMORY, dir=folder))
-                chunks = _spooled(sampled(chunks, progress, sampler), spool)
-            sample = sampler.sample()
-        classifier = Classifier(sample, model, options, population, for_file=True)
-        compute = functools.partial(classifier, owned=True)
-        name = Path(source).name
-        bar = stack.enter_context(progress_bar(name, sample.total, "rows", show=progress))
-
-        def counted(result: Table) -> Table:
-            summary.add(result)
-            bar.update(len(result))
-            return result
-
-        if copy.fits(sample.table) and not classifier.replaced:
-            alone = functools.partial(compute, threads=1)
-            extension = Extension(classifier.reader.columns, alone, classifier.names, counted)
-            threads = thread_count(options.threads)
-            copy.write(destination, sample.table, extension, threads=threads, overwrite=overwrite)
-        else:
-            results = stack.enter_context(ahead(map(compute, stack.enter_context(ahead(chunks)))))
-            write_chunks(map(counted, results), destination, format=format, overwrite=overwrite)
+    check_output(destination, overwrite=options.overwrite)
+    catalogue, summary = Catalogue(source, table=table), Summary(options.prefix)
+    sample = catalogue.sample(progress=progress)
+    classifier = Classifier(sample, model and as_model(model), options, population, for_file=True)
+    compute = functools.partial(classifier, owned=True)
+    alone = functools.partial(compute, threads=1)
+    stream(
+        catalogue,
+        compute,
+        destination,
+        format=format,
+        overwrite=options.overwrite,
+        adds=Addition(classifier.reader.columns, classifier.names, summary.add, alone),
+        threads=options.threads,
+        progress=progress,
+    )
     return summary
-
-
-def _spooled(chunks: Iterable[Table], spool: IO[bytes]) -> Iterator[Table]:
-    """Use up chunks now, and return them again from a nameless file of our own."""
-    count = 0
-    for chunk in chunks:
-        pickle.dump(chunk, spool, pickle.HIGHEST_PROTOCOL)
-        count += 1
-    spool.seek(0)
-    return (pickle.load(spool) for _ in range(count))

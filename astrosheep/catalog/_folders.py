@@ -1,19 +1,16 @@
 """Folders that hold one catalogue: as tiles side by side, or as the partitions of HATS."""
 
 import re
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from astropy.table import Column, MaskedColumn, Table, vstack
+from astropy.table import Table
 
-from ._columns import find_name, list_names, values_and_mask
+from ._columns import find_name
 from ._formats import format_of_name, plain_stem, plain_suffix
-from ._formats.promotion import CommonType
 
 _PROPERTIES = ("hats.properties", "properties", "collection.properties")
 _OTHER_SUFFIXES = re.compile("tbl|ipac|txt|dat|cat|tab|rdb|asc(ii)?|mrt|psv|h5|hdf5?|json")
 _NOT_TILES = re.compile(r"(?i)[._]|(read_?me|licen[cs]e|(md5|sha\d*|check)sums?)\b")
-_RESULT_KEYS = ("AS_MODEL", "AS_METH", "AS_PRIOR", "AS_POP")
 
 
 def is_hats_folder(path: Path) -> bool:
@@ -52,59 +49,18 @@ def parts_of(folder: Path) -> list[Path]:
     return files
 
 
-def as_one_catalogue(folder: Path, tables: Iterable[tuple[Path, Table]]) -> Iterator[Table]:
-    """Yield the tables of a folder's files in one order of columns, or raise if they differ."""
-    properties = _read_properties(_main_catalogue(folder)) if is_hats_folder(folder) else {}
-    provenance = {key: text for key, text in properties.items() if re.search("AS_[A-Z]+$", key)}
-    first: tuple[Path, dict[str, str], dict[str, str]] | None = None
-    for file, table in tables:
-        units = {column.info.name: str(column.info.unit) for column in table.itercols()}
-        made = {
-            str(k).upper(): str(v)
-            for k, v in table.meta.items()
-            if str(k).upper().endswith(_RESULT_KEYS)
-        }
-        first = first or (file, units, made)
-        if odd := [name for name in first[1] | units if units.get(name) != first[1].get(name)]:
-            raise ValueError(
-                f"{first[0]} and {file} are not parts of one catalogue: {list_names(odd)} must be "
-                "in both, with the same units. Move the stray file out of the folder."
-            )
-        if odd := [key for key in first[2] | made if made.get(key) != first[2].get(key)]:
-            raise ValueError(
-                f"{first[0]} and {file} are unlike results: they differ in {list_names(odd)}. "
-                "Classify the files with one model and one prior, or read each by itself."
-            )
-        if list(units) != list(first[1]):
-            table = Table([table[name] for name in first[1]], meta=table.meta, copy=False)
-        table.meta |= provenance
-        for axis in ("ra", "dec") if properties else ():
-            if name := find_name(table.colnames, properties.get(f"hats_col_{axis}", axis)):
-                table[name].meta.setdefault("ucd", f"pos.eq.{axis};meta.main")
-        yield table
+def hats_properties(folder: Path) -> dict[str, str]:
+    """Return the properties of a HATS catalogue. Any other folder has none."""
+    return _read_properties(_main_catalogue(folder)) if is_hats_folder(folder) else {}
 
 
-def stack_tiles(tables: list[Table]) -> Table:
-    """Return a folder's tables as one, with the first one's metadata and no integer rounded."""
-    for name in tables[0].colnames:
-        columns = [table[name] for table in tables]
-        if not all(isinstance(c, Column) for c in columns) or len({c.dtype for c in columns}) == 1:
-            continue
-        parts, common = list(map(values_and_mask, columns)), CommonType(columns[0].dtype)
-        for part in parts:
-            common.add(*part)
-        for table, old, (values, mask) in zip(tables, columns, parts, strict=True):
-            if (cast := common.cast(values, mask)) is not values:
-                details = {"unit": old.unit, "description": old.description, "meta": old.meta}
-                new = (
-                    Column(cast, **details)
-                    if mask is None
-                    else MaskedColumn(cast, mask=mask, **details)
-                )
-                table.replace_column(name, new, copy=False)
-    for table in tables[1:]:
-        table.meta = {}
-    return vstack(tables, join_type="exact", metadata_conflicts="silent")
+def with_properties(table: Table, properties: dict[str, str]) -> Table:
+    """Give a HATS partition its catalogue's record of a result, and mark its positions."""
+    table.meta |= {key: text for key, text in properties.items() if re.search("AS_[A-Z]+$", key)}
+    for axis in ("ra", "dec") if properties else ():
+        if name := find_name(table.colnames, properties.get(f"hats_col_{axis}", axis)):
+            table[name].meta.setdefault("ucd", f"pos.eq.{axis};meta.main")
+    return table
 
 
 def _natural_order(path: Path) -> list[str]:

@@ -1,5 +1,6 @@
 """pandas DataFrames to tables, and new columns back onto them."""
 
+import sys
 from collections.abc import Iterable
 from typing import Any
 
@@ -7,6 +8,11 @@ import numpy as np
 from astropy.table import Column, MaskedColumn, Table
 
 from ._columns import values_and_mask
+
+
+def is_frame(source: Any) -> bool:
+    """Tell whether a catalogue is a pandas DataFrame, without importing pandas."""
+    return isinstance(source, getattr(sys.modules.get("pandas"), "DataFrame", ()))
 
 
 def frame_to_table(frame: Any, names: Iterable[str] | None = None) -> Table:

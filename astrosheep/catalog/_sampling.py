@@ -1,18 +1,14 @@
 """A bounded sample of a catalogue's rows, which is the same however the catalogue is cut up."""
 
-import functools
-from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from astropy.table import Table
 
 from .._blocks import block_slices
-from .._runtime import progress_bar
-from ._atomic import PathLike
-from ._reading import read_chunks, read_rows
+from ._joining import join
 from ._rows import take_rows
-from ._sources import as_chunks, stacked
 
 SAMPLE_ROWS = 10_000
 _GOLDEN = np.uint32(2654435769)  # 2**32 over the golden ratio, whose multiples spread most evenly.
@@ -38,52 +34,6 @@ def sampled_rows(start: int, stop: int, total: int) -> np.ndarray:
 def _is_sampled(numbers: np.ndarray, total: int) -> np.ndarray:
     # A longer catalogue's rows are among a shorter one's, so the length need not be known ahead.
     return numbers * _GOLDEN <= min(2**32 * SAMPLE_ROWS // max(total, 1), 2**32 - 1)
-
-
-def sample_of(chunks: Table | Iterable[Table]) -> RowSample:
-    """Return the same sample however a catalogue is cut into chunks."""
-    sampler = Sampler()
-    for chunk in as_chunks(chunks):
-        sampler.add(chunk)
-    return sampler.sample()
-
-
-def sample_file(
-    path: PathLike, table: int | str | None, *others: "Sampler", progress: bool = True
-) -> RowSample:
-    """Return the sample of a file or a folder, and add its rows to any other samplers."""
-    samplers = [Sampler(), *others]
-    if not add_by_seeking(path, table, *samplers):
-        for _ in sampled(read_chunks(path, table=table), progress, *samplers):
-            pass
-    return samplers[0].sample()
-
-
-def add_by_seeking(path: PathLike, table: int | str | None, *samplers: "Sampler") -> bool:
-    """Give samplers a file from only the rows that they keep, if its format allows that."""
-
-    def wanted(start: int, stop: int, total: int) -> np.ndarray:
-        offsets = {sampler.total for sampler in samplers}
-        parts = (sampled_rows(n + start, n + stop, n + total) - n for n in offsets)
-        return functools.reduce(np.union1d, parts)
-
-    if not (found := read_rows(path, wanted, table)):
-        return False
-    rows, total = found
-    numbers = wanted(0, total, total)
-    for sampler in samplers:
-        sampler.add(rows, (numbers, total))
-    return True
-
-
-def sampled(chunks: Iterable[Table], progress: bool, *samplers: "Sampler") -> Iterator[Table]:
-    """Yield chunks, and show each to some samplers."""
-    with progress_bar("Sampling", None, "rows", show=progress) as bar:
-        for chunk in chunks:
-            for sampler in samplers:
-                sampler.add(chunk)
-            bar.update(len(chunk))
-            yield chunk
 
 
 class Sampler:
@@ -116,5 +66,22 @@ class Sampler:
         if len(self._parts) > 1:
             numbers = np.concatenate([kept for kept, _ in self._parts])
             keep = _is_sampled(numbers, self.total)
-            self._parts = [(numbers[keep], stacked([part for _, part in self._parts])[keep])]
+            self._parts = [(numbers[keep], join([part for _, part in self._parts])[keep])]
         return RowSample(self._parts[0][1] if self._parts else Table(), self.total)
+
+
+def sample_of(chunks: Any) -> RowSample:
+    """Return `Catalogue.sample`."""
+    from ._catalogue import Catalogue
+
+    return Catalogue(chunks).sample()
+
+
+def sample_file(path: Any, table: Any, *others: Sampler, progress: bool = True) -> RowSample:
+    """Return `Catalogue.sample`, and add the rows to any other samplers."""
+    from ._catalogue import Catalogue
+
+    for sampler in others:
+        for chunk in Catalogue(path, table=table).chunks():
+            sampler.add(chunk)
+    return Catalogue(path, table=table).sample(progress=progress)

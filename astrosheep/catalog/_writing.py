@@ -16,6 +16,7 @@ from astropy.table import Column, Table, represent_mixins_as_columns, vstack
 from astropy.utils.data_info import serialize_context_as
 
 from ._atomic import PathLike, atomic_path
+from ._catalogue import Catalogue, Source
 from ._formats import (
     CHUNK_BYTES,
     COMPRESSIONS,
@@ -27,8 +28,8 @@ from ._formats import (
     row_slices,
 )
 from ._formats.fields import Field
+from ._frames import is_frame
 from ._reading import read_chunks
-from ._sources import Source, as_chunks, is_frame
 
 
 def write(
@@ -68,7 +69,8 @@ def write_chunks(
     """
     format = output_format(path, format)
     with output_file(path, overwrite=overwrite) as plain:
-        _write(as_chunks(map(_with_named_index, chunks)), plain, format, plain_stem(Path(path)))
+        tables = Catalogue(map(_with_named_index, chunks)).chunks()
+        _write(tables, plain, format, plain_stem(Path(path)))
 
 
 @contextlib.contextmanager

@@ -15,7 +15,7 @@ from astropy.table import Table
 
 from ..._blocks import ahead
 from ..._runtime import thread_count
-from . import Cells, Wanted, check_size, row_slices
+from . import CHUNK_BYTES, Cells, Wanted, check_size, row_slices
 from .arrow import from_arrow, is_text, text_width, to_arrow
 from .csv_cells import KINDS, first_kind, keep_as_text, may_round, parse
 from .csv_header import Header, find_header
@@ -41,6 +41,15 @@ def read(request: Request) -> Iterator[Table]:
 def read_rows(request: Request, wanted: Wanted) -> tuple[Table, int] | None:
     """Parse only some lines, unless a row may take several."""
     return [reader.some_rows(wanted) for reader in readers(replace(request, whole=True))].pop()
+
+
+def first_rows(request: Request) -> Table | None:
+    """Parse the start of a long file, whose chunks must wait for a pass that settles the types."""
+    if request.path.stat().st_size < CHUNK_BYTES // 12:
+        return None
+    for reader in readers(request):
+        return reader.table(reader.typed(next(reader.blocks(small=True)).data))
+    return None
 
 
 def readers(request: Request) -> Iterator["Reader"]:

@@ -1,0 +1,286 @@
+"""The one way in: any source of rows, opened once."""
+
+import functools
+import itertools
+import os
+import pickle
+import re
+import tempfile
+import weakref
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from astropy.table import Table
+
+from .._runtime import progress_bar
+from ._atomic import PathLike
+from ._file import File
+from ._folders import hats_properties, parts_of
+from ._frames import frame_to_table, frame_with, is_frame
+from ._joining import PartCheck, join
+from ._sampling import RowSample, Sampler, sampled_rows
+
+# Or a pandas DataFrame, which is not imported for the sake of a type.
+Source: TypeAlias = "Table | PathLike | Catalogue | Iterable[Table | PathLike]"
+
+_SPOOL_MEMORY = 32 * 2**20
+_NO_TABLE = "There is no table: the chunks are empty or used up."
+
+
+def is_path(source: Any) -> bool:
+    """Tell whether a catalogue is given as a file or a folder."""
+    return isinstance(source, str | os.PathLike)
+
+
+class Catalogue:
+    """A Table, a DataFrame, a file, a folder, or an iterable of those, as one table.
+
+    Parts must have the same columns and units and, if they are results, the same model and prior.
+    Given a Catalogue, this returns it. An iterator of tables can be read once, after `sample`
+    or without it.
+
+    Parameters
+    ----------
+    source
+        Nothing is read from it until that is needed.
+    table, format
+        As for `read`.
+
+    Attributes
+    ----------
+    files : list of File
+        Every file that it reads.
+    owned : bool
+        Whether its tables come from files, and so can be used without a copy.
+    is_frame : bool
+        Whether the source is one DataFrame.
+    """
+
+    def __new__(cls, source: Source, **_: Any) -> "Catalogue":
+        return source if isinstance(source, Catalogue) else super().__new__(cls)
+
+    def __init__(
+        self, source: Source, *, table: int | str | None = None, format: str | None = None
+    ) -> None:
+        if source is self:
+            return
+        self._source, self.is_frame = source, is_frame(source)
+        self.files: list[File] = []
+        self._parts: list[Any] = []
+        self._later: Iterator[Any] | None = None  # The parts of an iterator that are yet to come.
+        self._converted: Table | None = None
+        parts, is_iterator = self._expanded(source, table, format), isinstance(source, Iterator)
+        for part in parts:
+            if is_iterator and not isinstance(part, File):  # Its tables may not fit in memory.
+                self._later = itertools.chain(iter([part]), parts)
+                break
+            self._parts.append(part)
+        self.owned = not self._later and len(self.files) == len(self._parts)
+        # The first chunks, once they are read, and the rest of that reading.
+        self._started: list[Table] = []
+        self._rest: Iterator[Table] | None = None
+        self._whole: Table | None = None  # The only chunk, once it is known to be so.
+        self._sample: RowSample | None = None
+
+    def _expanded(self, source: Any, table: int | str | None, format: str | None) -> Iterator[Any]:
+        """Yield the tables, frames and files of a source."""
+        if isinstance(source, Table) or is_frame(source):
+            yield source
+        elif is_path(source):
+            path = Path(source).expanduser()
+            paths, properties = [path], {}
+            if path.is_dir():
+                paths, properties = parts_of(path), hats_properties(path)
+            files = [File(file, table, format, properties) for file in paths]
+            self.files += files
+            yield from files
+        elif isinstance(source, Iterable) and not isinstance(source, dict | bytes | np.ndarray):
+            for part in source:
+                yield from self._expanded(part, table, format)
+        else:
+            raise TypeError(
+                "Expected an astropy Table, a pandas DataFrame or a path, "
+                f"not {type(source).__name__}."
+            )
+
+    @property
+    def paths(self) -> list[Path]:
+        """Every file that it reads."""
+        return [file.path for file in self.files]
+
+    @property
+    def name(self) -> str:
+        """What to call it on a progress bar."""
+        return Path(str(self._source)).name if is_path(self._source) else "Catalogue"
+
+    @property
+    def rows(self) -> int | None:
+        """The number of rows, if it is known without reading them."""
+        if self._whole is not None:
+            return len(self._whole)
+        return self._sample.total if self._sample else self._counted
+
+    @functools.cached_property
+    def _counted(self) -> int | None:
+        total = 0
+        for part in self._parts:
+            if (rows := part.count_rows() if isinstance(part, File) else len(part)) is None:
+                return None
+            total += rows
+        return None if self._later else total
+
+    @functools.cached_property
+    def head(self) -> Table:
+        """The first rows, with the metadata. A table in memory is its own head."""
+        first = self._parts[0] if self._parts else None
+        if isinstance(first, File) and (rows := first.first_rows()):
+            return rows
+        if not (started := self._start(1)):
+            raise ValueError(_NO_TABLE)
+        return started[0]
+
+    def is_one_chunk(self) -> bool:
+        """Tell whether all the rows come as one table, which is then kept."""
+        if self._whole is None and len(started := self._start(2)) == 1:
+            self._whole = started[0]
+        return self._whole is not None
+
+    def _start(self, count: int) -> list[Table]:
+        """Return the first chunks, which `chunks` will not read again."""
+        self._rest = self._rest or self._tables()
+        self._started += itertools.islice(self._rest, max(count - len(self._started), 0))
+        return self._started
+
+    def chunks(
+        self, columns: Iterable[str] | None = None, *, rows: int | None = None
+    ) -> Iterator[Table]:
+        """Yield the rows as tables, none of them empty unless the catalogue is.
+
+        Columns other than ``columns``, which are named as for `get_column`, may be left out.
+        No table has more than ``rows`` rows.
+        """
+        if rows is not None and rows < 1:
+            raise ValueError(f"rows must be 1 or more, not {rows}.")
+        for chunk in self._resumed(None if columns is None else _stored_names(columns)):
+            if rows is None or len(chunk) <= rows:
+                yield chunk
+            else:
+                yield from (chunk[at : at + rows] for at in range(0, len(chunk), rows))
+
+    def _resumed(self, columns: frozenset[str] | None) -> Iterator[Table]:
+        """Go on from the chunks that were read already, unless fewer columns are quicker."""
+        if self._started and len(self._started[0]) == self._counted:
+            self._whole = self._started[0]
+        if self._whole is not None:
+            return iter([self._whole])
+        started, rest = self._started, self._rest
+        self._started, self._rest = [], None
+        if rest is None or (columns is not None and not self._later):
+            return self._tables(columns)
+        return itertools.chain(iter(started), rest)
+
+    def _tables(
+        self, columns: frozenset[str] | None = None, *, whole: bool = False
+    ) -> Iterator[Table]:
+        check, empty, has_rows = PartCheck(), None, False
+        for name, part in self._named_parts():
+            is_file = isinstance(part, File)
+            tables = part.tables(columns, whole=whole) if is_file else [self._table(part, columns)]
+            for table in tables:
+                if len(table):
+                    has_rows = True
+                    yield check(table, name)
+                elif empty is None:
+                    empty = table
+        if not has_rows and empty is not None:
+            yield empty
+
+    def _named_parts(self) -> Iterator[tuple[Path | str, Any]]:
+        for number, part in enumerate(itertools.chain(self._parts, self._later or ()), 1):
+            yield part.path if isinstance(part, File) else f"table {number}", part
+
+    def _table(self, part: Any, columns: frozenset[str] | None = None) -> Table:
+        """Return a part that is in memory as a table."""
+        if isinstance(part, Table):
+            return part
+        if self._converted is not None:
+            return self._converted
+        if columns is not None:
+            names = [str(name) for name in part.columns if str(name).strip().lower() in columns]
+            return frame_to_table(part, names or None)
+        table = frame_to_table(part)
+        self._converted = table if self.is_frame else None
+        return table
+
+    def read(self) -> Table:
+        """Return all the rows. A source that is one Table is returned itself."""
+        is_read = self._later or self._whole is not None
+        if not (tables := list(self.chunks() if is_read else self._tables(whole=True))):
+            raise ValueError(_NO_TABLE)
+        return join(tables)
+
+    def sample(self, *, progress: bool = True) -> RowSample:
+        """Return about 10,000 of the rows, which are the same however the catalogue is cut up."""
+        if self._sample is None:
+            sampler = Sampler()
+            if self._later:
+                self._rest = _spooled(_sampled(self.chunks(), sampler))
+            elif self._whole is not None:
+                sampler.add(self._whole)
+            else:
+                self._sample_parts(sampler, progress=progress and bool(self.files))
+            self._sample = sampler.sample()
+        return self._sample
+
+    def _sample_parts(self, sampler: Sampler, *, progress: bool) -> None:
+        def wanted(start: int, stop: int, total: int) -> np.ndarray:
+            before = sampler.total
+            return sampled_rows(before + start, before + stop, before + total) - before
+
+        check = PartCheck()
+        for name, part in self._named_parts():
+            if not isinstance(part, File):
+                sampler.add(check(self._table(part), name))
+            elif found := part.some_rows(wanted):
+                rows, total = found
+                sampler.add(check(rows, name), (wanted(0, total, total), total))
+            elif len(self._parts) == 1 and self.is_one_chunk():
+                sampler.add(self.read())
+            else:
+                with progress_bar("Sampling", None, "rows", show=progress) as bar:
+                    for chunk in part.tables():
+                        sampler.add(check(chunk, name))
+                        bar.update(len(chunk))
+
+    def as_given(self, result: Table, changed: Iterable[str] = ()) -> Any:
+        """Return a result as it is or, if the source is a DataFrame, as one with the same index.
+
+        The frame takes only the result's new and ``changed`` columns.
+        """
+        return frame_with(self._source, result, changed) if self.is_frame else result
+
+
+def _stored_names(columns: Iterable[str]) -> frozenset[str]:
+    """Return names in lower case, with that of its array for an element such as ``flux[2]``."""
+    names = {name.strip().lower() for name in columns}
+    return frozenset(names | {re.sub(r"\[\d+\]$", "", name) for name in names})
+
+
+def _sampled(chunks: Iterable[Table], sampler: Sampler) -> Iterator[Table]:
+    for chunk in chunks:
+        sampler.add(chunk)
+        yield chunk
+
+
+def _spooled(chunks: Iterable[Table]) -> Iterator[Table]:
+    """Use up chunks now, and return them again from a temporary file."""
+    spool, count = tempfile.SpooledTemporaryFile(_SPOOL_MEMORY), 0  # noqa: SIM115
+    for chunk in chunks:
+        pickle.dump(chunk, spool, pickle.HIGHEST_PROTOCOL)
+        count += 1
+    spool.seek(0)
+    again = (pickle.load(spool) for _ in range(count))
+    weakref.finalize(again, spool.close)
+    return again
