@@ -22,8 +22,9 @@ from .._models.sample import Sample, even_subset
 from .._schema.classes import CLASSES, GALAXY, UNLABELLED
 from .._schema.population import by_class
 from .._version import __version__
+from ..catalog._catalogue import tables_of
 from ..catalog._columns import list_names
-from ..catalog._sources import Source, as_chunks, as_table
+from ..catalog._sources import Source, as_table
 from ..photometry._plan import ColumnPlan
 from ..sky._area import FULL_SKY, covered_area
 from .samples import Weights, find_label, read_sample, usable_inputs
@@ -109,7 +110,7 @@ def train(
     ValueError
         If the table has no usable columns, unknown labels, bad weights or too few rows.
     """
-    tables = list(as_chunks(table, whole_files=True))
+    tables = tables_of(table)
     named = {"magnitudes": magnitudes, "fluxes": fluxes, "extra": extra}
     estimator_type = checked_method(method, options, seed, holdout)
     if base := starting_model(start, method, named):

@@ -22,9 +22,6 @@ from ._frames import frame_to_table, frame_with, is_frame
 from ._joining import PartCheck, join
 from ._sampling import RowSample, Sampler, sampled_rows
 
-# Or a pandas DataFrame, which is not imported for the sake of a type.
-Source: TypeAlias = "Table | PathLike | Catalogue | Iterable[Table | PathLike]"
-
 _SPOOL_MEMORY = 32 * 2**20
 _NO_TABLE = "There is no table: the chunks are empty or used up."
 
@@ -58,11 +55,11 @@ class Catalogue:
         Whether the source is one DataFrame.
     """
 
-    def __new__(cls, source: Source, **_: Any) -> "Catalogue":
+    def __new__(cls, source: "Source", **_: Any) -> "Catalogue":
         return source if isinstance(source, Catalogue) else super().__new__(cls)
 
     def __init__(
-        self, source: Source, *, table: int | str | None = None, format: str | None = None
+        self, source: "Source", *, table: int | str | None = None, format: str | None = None
     ) -> None:
         if source is self:
             return
@@ -260,6 +257,16 @@ class Catalogue:
         The frame takes only the result's new and ``changed`` columns.
         """
         return frame_with(self._source, result, changed) if self.is_frame else result
+
+
+# Or a pandas DataFrame, which is not imported for the sake of a type.
+Source: TypeAlias = Table | PathLike | Catalogue | Iterable[Table | PathLike]
+
+
+def tables_of(source: Source) -> list[Table]:
+    """Return each item of a list, or else the one source, as a whole table. They may be unlike."""
+    items = source if isinstance(source, list | tuple | Iterator) else [source]
+    return [Catalogue(item).read() for item in items]
 
 
 def _stored_names(columns: Iterable[str]) -> frozenset[str]:
