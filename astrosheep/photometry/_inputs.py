@@ -127,3 +127,18 @@ def band_magnitudes(bands: Sequence[Sequence[int]], values: np.ndarray) -> np.nd
         for other in others:
             np.copyto(known, values[other], where=np.isnan(known))
     return magnitudes
+
+
+def survey_inputs(
+    survey: str, family: str, bands: Sequence[str] | None = None
+) -> tuple[Input, ...]:
+    """Return the inputs of one family of a survey's measurements, by default in all its bands."""
+    from ._presets import named_preset
+
+    preset = named_preset(survey, family)
+    return tuple(preset.input(band) for band in bands or preset.filters)
+
+
+def error_input(item: Input) -> Input:
+    """Return the input that is another's error, in the magnitudes that the model is given."""
+    return Input(f"{item.name}_error", "extra", item.survey, f"{item.family} error", item.band)
