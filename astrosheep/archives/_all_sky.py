@@ -9,9 +9,10 @@ from astropy.table import Table
 from astroquery import vizier, xmatch
 
 from ..catalog._columns import as_floats
+from ..catalog._joining import join
 from ._cds import Vizier, XMatch
 from ._layouts import GAIA, WISE, Layout
-from ._paging import in_batches, stack
+from ._paging import in_batches
 from ._regions import MAX_MATCH, Cone, Positions, choose, parse_region
 from ._service import TIMEOUT
 from ._tap import Irsa, Tap
@@ -164,7 +165,7 @@ def _by_identifier(archive: Tap, layout: Layout, ids: np.ndarray) -> Table:
     def fetch(batch: np.ndarray) -> Table:
         condition = f"source_id IN ({', '.join(map(str, batch.tolist()))})"
         replies = archive.pages(table, table.select(condition))
-        return stack(layout.conform(archive, reply) for reply in replies)
+        return join(layout.conform(archive, reply) for reply in replies)
 
     return in_batches(archive, ids, IDENTIFIERS_A_QUERY, fetch, layout.empty())
 

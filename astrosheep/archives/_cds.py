@@ -13,8 +13,9 @@ from astropy.table import Table
 from astroquery.vizier import VizierClass
 from astroquery.xmatch import XMatchClass
 
+from ..catalog._joining import join
 from ._layouts import Layout
-from ._paging import in_batches, looks_capped, stack, unpaged
+from ._paging import in_batches, looks_capped, unpaged
 from ._regions import Cone, Positions
 from ._service import Reply
 from ._tiling import search_cone
@@ -97,5 +98,5 @@ class XMatch(VOService):
                 return layout.conform(self, reply.table)
             if len(points) > 1:
                 halves = np.array_split(points, 2)
-                return stack(self._match(layout, half, radius) for half in halves)
+                return join(self._match(layout, half, radius) for half in halves)
         return layout.conform(self, unpaged(self, reply))

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
-from astropy.table import MaskedColumn, Table
+from astropy.table import Table
 
 from .._checks import whole_number
 from .._runtime import progress_bar
 from ..catalog._columns import ColumnSpec
+from ..catalog._joining import join
 from ._errors import QueryTimeoutError, RequestTooLargeError, ServiceError
 from ._service import Reply, Service
 
@@ -105,25 +106,6 @@ def up_to(limit: int | None, service: Service, tables: Iterable[Table]) -> Itera
             yield table
 
 
-def stack(tables: Iterable[Table]) -> Table:
-    """Join one or more pages, without the cost for each column that `vstack` has."""
-    tables = list(tables)
-    first, *rest = tables = [table for table in tables if len(table)] or tables[:1]
-    if not rest:
-        return first
-    details = "name", "unit", "format", "description", "meta"
-    columns = [
-        MaskedColumn(
-            np.concatenate([np.asarray(table[name]) for table in tables]),
-            mask=np.concatenate([np.ma.getmaskarray(table[name]) for table in tables]),
-            copy=False,
-            **{key: getattr(column, key) for key in details},
-        )
-        for name, column in first.columns.items()
-    ]
-    return Table(columns, meta=first.meta, copy=False)
-
-
 def empty_table(columns: Mapping[str, ColumnSpec]) -> Table:
     """Return a table of these columns with no rows."""
     nothing = np.zeros(0, bool)
@@ -154,4 +136,4 @@ def in_batches(
             else:
                 start += len(batch)
                 bar.update(len(batch))
-    return stack(finished)
+    return join(finished)

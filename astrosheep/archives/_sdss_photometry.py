@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from astropy.table import Table
 
+from ..catalog._joining import join
 from ..photometry._extinction import Dust, deredden
-from ._paging import empty_table, in_batches, stack
+from ._paging import empty_table, in_batches
 from ._regions import Cone, choose, flag_matches, parse_identifiers, parse_region
 from ._sdss_schema import OBJECT_COLUMNS, PHOTOZ_COLUMNS, WISE_JOINS
 from ._service import TIMEOUT
@@ -94,7 +95,7 @@ def sdss(
 
     def batched(items: np.ndarray, size: int, fetch: Callable[[Any], Iterator[Table]]) -> Table:
         size, empty = size if batch_size is None else batch_size, empty_table(selection.specs())
-        return in_batches(server, items, size, lambda batch: stack(fetch(batch)), empty)
+        return in_batches(server, items, size, lambda batch: join(fetch(batch)), empty)
 
     if ids is not None:
         if not (center is None and radius is None and limit is None):

@@ -9,7 +9,8 @@ from astropy.table import Table
 
 from .._schema.classes import CLASSES
 from ..catalog._columns import ColumnSpec, as_floats, as_text, find_name
-from ._paging import empty_table, in_batches, stack
+from ..catalog._joining import join
+from ._paging import empty_table, in_batches
 from ._regions import Cone, choose, parse_region
 from ._sdss_schema import OBJECT_COLUMNS, SPECTRUM_COLUMNS
 from ._service import TIMEOUT
@@ -111,7 +112,7 @@ def spectra(
         servers.append(DataLab("Astro Data Lab TAP", address, timeout))
 
     circles = covering_circles(region.points(), region.radius)
-    found = stack(
+    found = join(
         _sdss(server, circles, batch_size)
         if isinstance(server, SkyServer)
         else _desi(server, circles, batch_size)
@@ -148,7 +149,7 @@ def _sdss(server: SkyServer, circles: np.ndarray, size: int | None) -> Table:
 
     def fetch(batch: np.ndarray) -> Table:
         if len(batch) > 1:
-            return _labels("SDSS", *stack(pages(batch)).itercols())
+            return _labels("SDSS", *join(pages(batch)).itercols())
         rows = search_cone(  # One circle cannot be halved, but it can be tiled.
             server,
             Cone(*batch[0]),

@@ -9,7 +9,8 @@ import numpy as np
 import pyvo
 from astropy.table import Table
 
-from ._paging import in_batches, pages, rows_to_ask, shrinking, stack, unpaged, up_to
+from ..catalog._joining import join
+from ._paging import in_batches, pages, rows_to_ask, shrinking, unpaged, up_to
 from ._regions import Cone
 from ._service import Reply
 from ._tiling import search_cone
@@ -93,7 +94,7 @@ class Tap(VOService):
         """Return every row of a table."""
         self.page_rows = rows_to_ask(limit, self.page_rows)
         replies = shrinking(lambda last: self.pages(table, table.select(), last, limit), table.key)
-        return stack(up_to(limit, self, map(convert, replies)))
+        return join(up_to(limit, self, map(convert, replies)))
 
     def cone(self, table: TapTable, cone: Cone, limit: int | None, convert: Convert) -> Table:
         """Return the sources in a cone."""
@@ -112,7 +113,7 @@ class Tap(VOService):
         def fetch(batch: np.ndarray) -> Table:
             if len(batch) == 1:  # It cannot be halved, but it can be tiled.
                 return self.cone(table, Cone(*batch[0]), None, convert)
-            return stack(map(convert, self._pages_around(table, batch)))
+            return join(map(convert, self._pages_around(table, batch)))
 
         size = self.circles_a_query if size is None else size
         return in_batches(self, circles, size, fetch, empty)

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from astropy.table import Table
 
+from ..catalog._joining import join
 from ..sky._positions import positions, unit_vectors
 from ._errors import QueryTimeoutError
-from ._paging import stack, up_to
+from ._paging import up_to
 from ._regions import Cone
 from ._service import Service
 
@@ -57,7 +58,7 @@ def search_cone(
         for part in _split(cone, tile):
             yield from search(part, after)
 
-    result = stack(up_to(limit, service, search(_Tile(0, 0, cone), None)))
+    result = join(up_to(limit, service, search(_Tile(0, 0, cone), None)))
     return result[np.argsort(result[key], kind="stable")] if min_nside and key else result
 
 

@@ -14,11 +14,13 @@ from astropy.table import Table
 
 from .. import catalog
 from .._checks import whole_number
-from ..catalog._atomic import PathLike, check_writable
+from ..catalog._atomic import PathLike
 from ..catalog._columns import ColumnSpec
+from ..catalog._joining import join
+from ..catalog._stream import check_output
 from ..catalog._writing import output_format
 from ._errors import ServiceError
-from ._paging import rows_to_ask, shrinking, stack, up_to
+from ._paging import rows_to_ask, shrinking, up_to
 from ._regions import check_limit, choose
 from ._sdss_schema import OBJECT_COLUMNS, SPECTRUM_COLUMNS, WISE_JOINS
 from ._service import MIN_PAGE_ROWS, PAGE_ROWS, TIMEOUT
@@ -41,7 +43,7 @@ def training_set(paper: str = "sheep", **options: Any) -> Table:
         pages,
         _,
     ):
-        return stack(pages)
+        return join(pages)
 
 
 def download_training_set(
@@ -73,7 +75,7 @@ def download_training_set(
         ``subClass``, ``redshift``, ``redshiftErr``, ``zWarning`` and ``split``.
     """
     output_format(path)
-    check_writable(path, overwrite=overwrite)
+    check_output(path, overwrite=overwrite)
     with _fetched_pages(paper, Path(path).expanduser(), **options) as (pages, rows):
         catalog.write_chunks(pages, path, overwrite=overwrite)
     return rows

@@ -1,7 +1,5 @@
 """The counts and the provenance at the head of a report."""
 
-import contextlib
-
 import numpy as np
 
 from .._models.field.counts import I_BAND_MICRONS, quasars_brighter_than
@@ -13,7 +11,6 @@ from ..sky._area import filled_area
 from ..sky._counting import PixelSums
 from ..sky._pixels import pixels_of
 from ..sky._positions import position_names
-from ._bands import Band
 from ._diagram import Tally
 from ._rows import Layout, Rows
 
@@ -24,34 +21,42 @@ COUNT_LIMITS = (21, 22)  # The i magnitudes to which quasars are compared with t
 
 
 class Census(Tally):
-    """A catalogue's `Counts`, and its quasars for each square degree."""
+    """A catalogue's `Counts`."""
 
     threaded = False
 
     def __init__(self, layout: Layout) -> None:
         layout.need_results("class_pred", "confidence", "warning_flag")
         self.counts = Counts(sorted({0.5, DEFAULT_CONFIDENCE, 0.9, layout.min_confidence}))
-        self._cells, self._quasars = PixelSums(1, most=_MAX_CELLS), np.zeros((len(COUNT_LIMITS), 2))
-        self._band: Band | None = None
-        with contextlib.suppress(ValueError):  # It needs positions, an i band and p_qso.
-            self._position_names = position_names(layout.first)
-            layout.need([*self._position_names, *layout.result.names("p_qso")])
-            if band := layout.bands.near(I_BAND_MICRONS):
-                layout.need_bands(band)
-                self._band = band
 
     def add(self, rows: Rows) -> None:
         """Count some rows."""
         self.counts.add(Result(rows.table, rows.layout.prefix))
-        if self._band:
-            nside = self._cells.nside
-            self._cells.add(pixels_of(rows.table, self._position_names, "C", nside), nside)
-            p, called = np.nan_to_num(rows.result("p_qso")), rows.predicted() == QSO
-            for totals, limit in zip(self._quasars, COUNT_LIMITS, strict=True):
-                inside = rows.magnitude(self._band) < limit
-                totals += p.sum(where=inside, dtype=float), np.count_nonzero(called & inside)
 
-    def quasar_densities(self) -> tuple[float, list[tuple[float, ...]]] | None:
+
+class QuasarDensity(Tally):
+    """A catalogue's quasars for each square degree. It needs positions, an i band and p_qso."""
+
+    threaded = False
+
+    def __init__(self, layout: Layout) -> None:
+        if not (band := layout.bands.near(I_BAND_MICRONS)):
+            raise ValueError("The table has no i band.")
+        self._band, self._names = band, position_names(layout.first)
+        layout.need([*self._names, *layout.result.names("p_qso")])
+        layout.need_bands(band)
+        self._cells, self._quasars = PixelSums(1, most=_MAX_CELLS), np.zeros((len(COUNT_LIMITS), 2))
+
+    def add(self, rows: Rows) -> None:
+        """Count some rows."""
+        nside = self._cells.nside
+        self._cells.add(pixels_of(rows.table, self._names, "C", nside), nside)
+        p, called = np.nan_to_num(rows.result("p_qso")), rows.predicted() == QSO
+        for totals, limit in zip(self._quasars, COUNT_LIMITS, strict=True):
+            inside = rows.magnitude(self._band) < limit
+            totals += p.sum(where=inside, dtype=float), np.count_nonzero(called & inside)
+
+    def densities(self) -> tuple[float, list[tuple[float, ...]]] | None:
         """Return the area, and the densities of quasars expected, called and on the sky."""
         if not (area := filled_area(*self._cells.totals())):
             return None

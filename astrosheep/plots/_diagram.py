@@ -1,24 +1,22 @@
 """A figure is binned chunk by chunk and then drawn, by its own call or by the report."""
 
-import itertools
-import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 from astropy.table import Table
 from matplotlib.axes import Axes
 
-from .. import catalog
 from .._blocks import for_each_block
 from .._runtime import thread_count
+from ..catalog._catalogue import Catalogue, Source
 from ..catalog._columns import get_column
-from ..catalog._sources import Source, as_chunks
+from ..catalog._stream import tracked
 from ._binning import Histogram
 from ._rows import Layout, Rows
 from ._style import new_axes
 
-_FIRST_ROWS = 10_000
 _CHUNK_ROWS = 2**20
 _CHUNK_BYTES = 2**26
 _BLOCK_ROWS = 2**18
@@ -67,58 +65,42 @@ class Diagram(Tally):
         """Draw on some axes, which are split if there are several panels."""
 
 
-class Catalogue:
-    """A table, chunks of one or a file, to be read once."""
-
-    def __init__(self, source: Source, **settings: Any) -> None:
-        self._path = source if isinstance(source, str | os.PathLike) else None
-        if isinstance(source, str | os.PathLike):
-            source = catalog.read_chunks(source, rows=_FIRST_ROWS)
-        self._chunks = iter(as_chunks(source))
-        first = next(self._chunks, None)
-        if first is None:
-            raise ValueError("There is no table to plot: the chunks are empty or used up.")
-        self.layout = Layout(first[:_FIRST_ROWS], **settings)
-        self._chunks = itertools.chain([first], self._chunks)
-
-    def chunks(self) -> Iterator[Table]:
-        """Yield the columns that the layout was asked for, in chunks of a bounded size."""
-        first = self.layout.first
-        names = [name for name in first.colnames if name in self.layout.needed]
-        width = sum(getattr(first[name][:1], "nbytes", 16) for name in names)
-        rows = min(_CHUNK_BYTES // max(width, 1) + 1, _CHUNK_ROWS)
-        if self._path is not None:
-            self._chunks = catalog.read_chunks(self._path, columns=names, rows=rows)
-        for chunk in self._chunks:
-            columns = [get_column(chunk, name) for name in names]
-            needed = Table(columns, names=names, meta=first.meta, copy=False)
-            for start in range(0, len(needed), rows):
-                yield needed[start : start + rows]
-
-
-def add_chunk(
-    chunk: Table, layout: Layout, tallies: Sequence[Tally], add: Callable[[Any, Rows], None]
+def count_rows(
+    catalogue: Catalogue,
+    layout: Layout,
+    tallies: Sequence[Tally],
+    add: Callable[[Tally, Rows], None] = lambda tally, rows: tally.add(rows),
+    *,
+    progress: bool = False,
 ) -> None:
-    """Call ``add`` so that each tally gets every row of a chunk once."""
+    """Read the columns that a layout was asked for, and ``add`` every row to each tally once."""
+    first = layout.first
+    names = [name for name in first.colnames if name in layout.needed]
+    width = sum(getattr(first[name][:1], "nbytes", 16) for name in names)
+    rows = min(_CHUNK_BYTES // max(width, 1) + 1, _CHUNK_ROWS)
 
-    def add_to(table: Table, threaded: bool) -> None:
-        rows = Rows(table, layout)
+    def add_block(table: Table, block: slice, *, threaded: bool = True) -> None:
+        some = Rows(table[block], layout)
         for tally in tallies:
             if tally.threaded == threaded:
-                add(tally, rows)
+                add(tally, some)
 
-    add_to(chunk, threaded=False)
-    if any(tally.threaded for tally in tallies):
-        block_rows = min(max(len(chunk) // thread_count() + 1, _LEAST_BLOCK_ROWS), _BLOCK_ROWS)
-        for_each_block(lambda block: add_to(chunk[block], threaded=True), len(chunk), block_rows)
+    with tracked(catalogue, names, rows=rows, description="Binning", progress=progress) as chunks:
+        for chunk in filter(len, chunks):
+            columns = [get_column(chunk, name) for name in names]
+            table = Table(columns, names=names, meta=first.meta, copy=False)
+            add_block(table, slice(None), threaded=False)
+            block_rows = min(max(len(table) // thread_count() + 1, _LEAST_BLOCK_ROWS), _BLOCK_ROWS)
+            if any(tally.threaded for tally in tallies):
+                for_each_block(partial(add_block, table), len(table), block_rows)
 
 
 def tallied(make: Callable[[Layout], _T], source: Source, **settings: Any) -> _T:
     """Return a tally of a whole catalogue; the settings are those of a `Layout`."""
-    catalogue = Catalogue(source, **settings)
-    tally = make(catalogue.layout)
-    for chunk in catalogue.chunks():
-        add_chunk(chunk, catalogue.layout, [tally], type(tally).add)
+    catalogue = Catalogue(source)
+    layout = Layout(catalogue.head, **settings)
+    tally = make(layout)
+    count_rows(catalogue, layout, [tally])
     return tally
 
 

@@ -1,8 +1,8 @@
 """Write one self-contained page about a classified catalogue."""
 
 import base64
+import contextlib
 import io
-import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -13,17 +13,17 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from .._models.model import ModelLike, as_model
-from .._runtime import progress_bar
 from .._schema.classes import CLASSES
 from .._schema.flags import WarningFlag
 from .._schema.result import DEFAULT_CONFIDENCE
 from .._version import __version__
-from ..catalog._atomic import PathLike, atomic_path, check_writable
-from ..catalog._sources import Source
-from ._census import Census, provenance
+from ..catalog._atomic import PathLike
+from ..catalog._catalogue import Catalogue, Source, is_path
+from ..catalog._stream import check_output, guarded_output
+from ._census import Census, QuasarDensity, provenance
 from ._contents import contents, made_with
-from ._diagram import Catalogue, Diagram, Tally, add_chunk
-from ._rows import Rows
+from ._diagram import Diagram, Tally, count_rows
+from ._rows import Layout, Rows
 from ._scores import Scores
 from ._style import CLASS_COLOURS
 
@@ -90,11 +90,10 @@ def report(
     """
     if Path(path).expanduser().resolve().suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"A report is a web page, so {path} should be a file that ends in .html.")
-    check_writable(path, overwrite=overwrite)
-    catalogue = Catalogue(
-        result, prefix=prefix, label=label, redshift=redshift, min_confidence=min_confidence
-    )
-    layout, census = catalogue.layout, Census(catalogue.layout)
+    catalogue = Catalogue(result)
+    check_output(path, [catalogue, model], overwrite=overwrite, replaces=_is_report)
+    layout = Layout(catalogue.head, prefix, min_confidence, label, redshift)
+    census = Census(layout)
     layout.check_named_columns()
     model = None if model is None else as_model(model)
     if model and made_with(model, layout) is False:
@@ -107,7 +106,10 @@ def report(
         except ValueError as error:
             left_out[entry.title] = str(error)
     tallies = list(dict.fromkeys(diagram.tally for diagram in diagrams.values()))
-    failures = _count(catalogue, census, tallies)
+    quasars = None
+    with contextlib.suppress(ValueError):
+        tallies.append(quasars := QuasarDensity(layout))
+    failures = _count(catalogue, layout, census, tallies)
 
     figures = []
     for entry in entries:
@@ -121,22 +123,28 @@ def report(
 
     own, other = provenance(layout.result)
     page = _template().render(
-        name=Path(result).name if isinstance(result, str | os.PathLike) else "Classified table",
+        name=catalogue.name if is_path(result) else "Classified table",
         census=census.counts,
         population=layout.result.provenance.population,
-        quasars=census.quasar_densities(),
+        quasars=quasars.densities() if quasars and quasars not in failures else None,
         scores=_score_rows(tally for tally in tallies if tally not in failures),
         provenance=own,
         metadata=other,
         figures=figures,
         left_out=left_out,
     )
-    with atomic_path(path, overwrite=overwrite) as temporary:
+    with guarded_output(path, overwrite=overwrite) as temporary:
         temporary.write_text(page, encoding="utf-8", errors="replace")
     return left_out
 
 
-def _count(catalogue: Catalogue, census: Census, tallies: list[Tally]) -> dict[Tally, str]:
+def _is_report(existing: Catalogue) -> bool:
+    return b"<footer>Written by astrosheep" in existing.paths[0].read_bytes()
+
+
+def _count(
+    catalogue: Catalogue, layout: Layout, census: Census, tallies: list[Tally]
+) -> dict[Tally, str]:
     """Read the catalogue once. A bad column stops only its own tallies, whose errors come back."""
     failures: dict[Tally, str] = {}
 
@@ -149,10 +157,7 @@ def _count(catalogue: Catalogue, census: Census, tallies: list[Tally]) -> dict[T
                 raise
             failures[tally] = str(error)
 
-    with progress_bar("Binning", None, "rows") as bar:
-        for chunk in catalogue.chunks():
-            add_chunk(chunk, catalogue.layout, [census, *tallies], add)
-            bar.update(len(chunk))
+    count_rows(catalogue, layout, [census, *tallies], add, progress=True)
     return failures
 
 

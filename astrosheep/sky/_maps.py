@@ -19,9 +19,10 @@ from .._schema.classes import CLASSES, PROBABILITY_COLUMNS, STAR
 from .._schema.counts import check_confidence
 from .._schema.keys import Key
 from .._schema.result import DEFAULT_CONFIDENCE, Result
-from ..catalog._atomic import PathLike, atomic_path
+from ..catalog._atomic import PathLike
 from ..catalog._columns import table_of
 from ..catalog._sources import Source, as_chunks
+from ..catalog._stream import guarded_output
 from ._counting import PixelSums, Term, look_up, merge_sums
 from ._coverage import UNMEASURED, Footprint
 from ._footprints import as_footprint
@@ -352,7 +353,7 @@ def write_map(sky_map: Table, path: PathLike, *, overwrite: bool = False) -> Non
     fields = [column for column in sky_map.itercols() if column.name != "pixel"]
     values = np.full((len(fields), healpy.nside2npix(nside)), healpy.UNSEEN)
     values[:, sky_map["pixel"]] = fields
-    with atomic_path(path, overwrite=overwrite) as temporary:
+    with guarded_output(path, overwrite=overwrite) as temporary:
         healpy.write_map(
             temporary,
             values,

@@ -1,6 +1,7 @@
 """Match positions on the sky, on a tree of unit vectors that has no seam or pole."""
 
 import itertools
+import re
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
 
@@ -12,8 +13,8 @@ from scipy.spatial import KDTree
 
 from .._runtime import thread_count
 from .._schema.keys import Key
+from ..catalog._catalogue import Catalogue, Source
 from ..catalog._columns import ColumnSpec
-from ..catalog._sources import Source, as_table, is_frame, is_path
 from ._positions import parse_angle, positions, unit_vectors
 
 Positions = tuple[np.ndarray, np.ndarray]
@@ -52,11 +53,17 @@ def crossmatch(
         suffix ``_2`` (or ``_3`` and so on, if that is taken too).
     """
     parse_angle(radius)  # Before any large file is read.
-    table = as_table(left)
-    matcher = Matcher(as_table(right), radius, left_columns, right_columns, threads)
-    if is_frame(left):
+    catalogue = Catalogue(left)
+    table = catalogue.read()
+    matcher = Matcher(Catalogue(right).read(), radius, left_columns, right_columns, threads)
+    if catalogue.is_frame:
         return _joined_frame(left, matcher.new_columns(table))
-    return matcher(table if is_path(left) else table.copy())
+    return matcher(table if catalogue.owned else table.copy())
+
+
+def is_match(catalogue: Catalogue) -> bool:
+    """Tell whether a catalogue could be a result of `crossmatch`."""
+    return bool(re.fullmatch(r"separation(_\d+)?", catalogue.head.colnames[-1]))
 
 
 class Matcher:

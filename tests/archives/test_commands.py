@@ -65,6 +65,15 @@ def test_query_identifiers_and_training_sets(run, serve, tmp_path):
     assert astrosheep.read("spec.fits")["redshift"][0] == 17
 
 
+@pytest.mark.parametrize("name", ["mine.fits", "mine.csv"])
+def test_a_query_replaces_only_an_earlier_query(run, serve, name):
+    command = f"query wise {CONE} {{}} --overwrite --url {serve(Irsa, skies.wise(3)).url}".format
+    astrosheep.write(skies.positions(4), name)
+    assert "not an earlier output" in run(command(name))[2]
+    assert astrosheep.read(name).colnames == ["ra", "dec"]
+    assert [run(command(f"new_{name}"))[0] for _ in range(2)] == [0, 0]
+
+
 @pytest.mark.parametrize("dec", ["-2.2", "-22e-1", "-02d12m00s", "-2:12"])
 def test_negative_declination_is_not_an_option(run, serve, dec):
     url = serve(SkyServer, skies.sdss(4)).url

@@ -13,6 +13,7 @@ from astrosheep import archives, catalog
 from astrosheep.archives import _paging as paging
 from astrosheep.archives import _skyserver as skyserver
 from astrosheep.archives._service import Reply, Service
+from astrosheep.catalog._joining import join
 from tests.archives import skies
 from tests.archives.mocks import SkyServer
 from tests.archives.skies import FIRST_ID
@@ -50,7 +51,7 @@ def test_paging_neither_loses_nor_repeats_a_row(repeats, cap, marks_overflow):
         return Reply(rest[:cap], marks_overflow and len(rest) > cap)
 
     pages = list(paging.pages(Service("test", "http://127.0.0.1", 1), fetch, "key"))
-    assert paging.stack(pages)["row"].tolist() == list(range(len(keys)))
+    assert join(pages)["row"].tolist() == list(range(len(keys)))
     assert sum(len(set(page["key"])) for page in pages) == len(repeats)
 
 

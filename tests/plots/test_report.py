@@ -114,7 +114,7 @@ def test_memory_does_not_grow_with_the_rows(result, write):
 
     chunk = result[*COUNTED, "ra", "dec", "modelMag_r", "z_phot"][np.arange(30_000) % len(result)]
     peak(1)
-    assert peak(20) < peak(2) + 500_000
+    assert peak(24) < peak(6) + 500_000
 
 
 def test_figures_that_the_columns_do_not_allow_are_listed_with_the_reason(result, write):

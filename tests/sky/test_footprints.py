@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import astrosheep
 from astrosheep._cli import main
-from astrosheep.catalog import _sources as sources
+from astrosheep.catalog._file import File
 from astrosheep.sky import density_map, mean_density, merge_maps, write_map
 from astrosheep.sky._counting import PixelSums
 from astrosheep.sky._pixels import parents
@@ -164,17 +164,13 @@ def test_the_command_reads_each_file_once(catalogue, tmp_path, monkeypatch, caps
     monkeypatch.chdir(tmp_path)
     astrosheep.write(catalogue, "catalogue.fits")
     astrosheep.write(catalogue[catalogue["class_pred"] == "QSO"], "in.fits")
-    expected, reads, read = (
-        density_map("in.fits", 512, footprint=footprint),
-        [],
-        sources.read_chunks,
-    )
+    expected, reads, read = density_map("in.fits", 512, footprint=footprint), [], File.tables
 
-    def counted(path, **options):
-        reads.extend([] if options.get("rows") == 1 else [str(path)])
-        return read(path, **options)
+    def counted(file, *arguments, **options):
+        reads.append(str(file.path))
+        return read(file, *arguments, **options)
 
-    monkeypatch.setattr(sources, "read_chunks", counted)
+    monkeypatch.setattr(File, "tables", counted)
     option = ["--footprint", footprint] if footprint else []
     assert main(["map", "in.fits", "map.fits", "--nside", "512", *option]) == 0
     assert sorted(reads) == sorted({"in.fits", footprint or "in.fits"})

@@ -106,7 +106,10 @@ def test_the_header_names_the_model_and_the_population(classified, tmp_path):
         assert header[key] == classified.meta[f"MY_{key}"]
     other = classified.copy()
     other.meta["MY_AS_MODEL"] = "another"
-    assert density_map([classified, other, other], prefix="my_").meta["AS_MODEL"] == "mixed"
+    maps = [density_map(part, prefix="my_") for part in (classified, other, other)]
+    assert merge_maps(maps).meta["AS_MODEL"] == "mixed"
+    with pytest.raises(ValueError, match="unlike results"):
+        density_map([classified, other], prefix="my_")
 
 
 def test_a_map_emptied_by_flags_warns(field):

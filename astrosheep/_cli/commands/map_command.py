@@ -38,17 +38,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Write the map, and print the counts against confidence and the mean densities."""
-    from ..._classify.resuming import protect_inputs
     from ..._schema.keys import Key
-    from ...catalog._atomic import check_writable
+    from ...catalog._stream import check_output
     from ...sky._map_file import map_file
     from ...sky._maps import check_map_name, write_map
 
     source, destination = arguments.source.expanduser(), arguments.destination
     footprint = arguments.footprint and arguments.footprint.expanduser()
     check_map_name(destination)
-    protect_inputs([source, footprint], [destination])
-    check_writable(destination, overwrite=arguments.overwrite)
+    check_output(
+        destination,
+        [source, footprint],
+        overwrite=arguments.overwrite,
+        replaces=lambda old: "n_all" in old.head.colnames,
+    )
     names = "min_confidence", "include_flagged", "z_bins", "frame", "prefix", "ra", "dec"
     options = {name: getattr(arguments, name) for name in names}
     sky_map, by_threshold, census, doubts = map_file(source, arguments.nside, footprint, **options)

@@ -1,7 +1,6 @@
 """Give every row of one catalogue its nearest row in another."""
 
 import argparse
-from collections.abc import Iterator
 from pathlib import Path
 
 from ..table_options import add_output_options, add_table_option
@@ -31,31 +30,27 @@ def run(arguments: argparse.Namespace) -> None:
     """Write the joined rows, and say how many found a match."""
     from astropy.table import Table
 
-    from ..._classify.resuming import protect_inputs
-    from ..._runtime import progress_bar
-    from ...catalog import read, read_chunks, write_chunks
-    from ...catalog._atomic import check_writable
+    from ...catalog._catalogue import Catalogue
+    from ...catalog._stream import check_output, stream
     from ...catalog._writing import output_format
-    from ...sky._matching import Matcher
+    from ...sky._matching import Matcher, is_match
     from ...sky._positions import parse_angle
 
     destination, overwrite = arguments.destination, arguments.overwrite
     radius, format = parse_angle(arguments.radius), output_format(destination, arguments.format)
-    protect_inputs([arguments.left, arguments.right], [destination])
-    check_writable(destination, overwrite=overwrite)
-    right = read(arguments.right, table=arguments.right_table)
+    left = Catalogue(arguments.left, table=arguments.left_table)
+    right = Catalogue(arguments.right, table=arguments.right_table)
+    check_output(destination, [left, right], overwrite=overwrite, replaces=is_match)
     columns = arguments.left_columns, arguments.right_columns
-    matcher = Matcher(right, radius, *columns, arguments.threads)
+    matcher = Matcher(right.read(), radius, *columns, arguments.threads)
     rows = matched = 0
 
-    def joined() -> Iterator[Table]:
+    def joined(chunk: Table) -> Table:
         nonlocal rows, matched
-        with progress_bar("Matching", None, "rows") as bar:
-            for chunk in map(matcher, read_chunks(arguments.left, table=arguments.left_table)):
-                rows += len(chunk)
-                matched += chunk.columns[-1].count()  # The separations that are not masked.
-                bar.update(len(chunk))
-                yield chunk
+        chunk = matcher(chunk)
+        rows += len(chunk)
+        matched += chunk.columns[-1].count()  # The separations that are not masked.
+        return chunk
 
-    write_chunks(joined(), destination, format=format, overwrite=overwrite)
+    stream(left, joined, destination, format=format, overwrite=overwrite)
     print(f"Matched {matched:,} of {rows:,} rows within {arguments.radius}.\nWrote {destination}.")

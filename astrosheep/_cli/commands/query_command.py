@@ -1,6 +1,7 @@
 """Fetch SDSS, WISE, Gaia or VEXAS sources, spectra or a training set, or check against Gaia."""
 
 import argparse
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -59,6 +60,8 @@ _QUERIES = {
         ("--magnitude", "--min-confidence", "--sigma", "--label", "--prefix"),
     ),
 }
+# One of these is in every table that the command writes, whatever the format.
+_OWN_COLUMN = re.compile(r"objID|designation|source_id|.*vista.*|\w+_matched|n_moving", re.I)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -101,21 +104,18 @@ def _add_region(query: argparse.ArgumentParser, name: str) -> None:
 def run(arguments: argparse.Namespace) -> None:
     """Run the query, write its result and say what came."""
     from ... import archives
-    from ..._classify.resuming import protect_inputs
     from ...archives._service import reporting_truncation
-    from ...catalog._atomic import check_writable
+    from ...catalog._stream import check_output
     from ...catalog._writing import output_format
 
     options = {name: value for name, value in vars(arguments).items() if name != "run"}
     name, output = options.pop("query"), options.pop("output")
     overwrite = options.pop("overwrite", False)
     outputs = [path for path in (output, options.get("flagged")) if path]
-    protect_inputs(
-        [options.get("input"), options.get("ids"), *options.get("match", [])[:1]], outputs
-    )
+    reads = options.get("input"), options.get("ids"), *options.get("match", [])[:1]
     for path in outputs:  # Before a long wait, not after it.
         output_format(path)
-        check_writable(path, overwrite=overwrite)
+        check_output(path, reads, overwrite=overwrite, replaces=_could_be_ours)
     if len({Path(path).resolve() for path in outputs}) < len(outputs):
         raise ValueError("The summary and --flagged need a file each.")
     if name == "validate":
@@ -127,6 +127,13 @@ def run(arguments: argparse.Namespace) -> None:
             print(f"Wrote {rows:,} rows to {output}.")
         else:
             _fetch(name, output, overwrite, options)
+
+
+def _could_be_ours(existing: Any) -> bool:
+    from ..._schema.keys import Key
+
+    head = existing.head
+    return Key.SERVICE in head.meta or any(map(_OWN_COLUMN.fullmatch, head.colnames))
 
 
 def _fetch(name: str, output: str, overwrite: bool, options: dict[str, Any]) -> None:
