@@ -7,7 +7,6 @@ import numpy as np
 
 from ._pixels import MAX_NSIDE, nowhere, parents
 
-PENDING_PIXELS = 2**20  # Partial sums are merged in batches of this many, or of a map's most.
 _MAX_DENSE_PIXELS = 12 * 512**2
 
 #: Which quantity each source adds to, and how much. Either may be the same for all.
@@ -45,7 +44,7 @@ class PixelSums:
         _accumulate(sums := np.zeros((self._quantities, len(occupied))), places, terms)
         self._parts.append((occupied, sums))
         merged, *pending = (len(part) for part, _ in self._parts)
-        if sum(pending) >= max(self._most or PENDING_PIXELS, merged):
+        if sum(pending) >= merged:  # So each pixel is merged only a few times.
             self._merge(self.nside)
 
     def __iadd__(self, other: "PixelSums") -> Self:

@@ -11,7 +11,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import astrosheep
 from astrosheep._cli import main
-from astrosheep.sky import _counting as counting
 from astrosheep.sky import _maps as maps
 from astrosheep.sky import density_map, merge_maps, write_map
 
@@ -61,7 +60,6 @@ def test_chunks_blocks_and_merging_change_nothing(field, rows, nside):
     assert_same_map(merge_maps(density_map(chunk, nside) for chunk in chunks), whole)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(maps, "_BLOCK_ROWS", 7)
-        patch.setattr(counting, "PENDING_PIXELS", 15)
         assert_same_map(density_map(iter(chunks), nside), whole)
 
 
