@@ -7,10 +7,9 @@ import numpy as np
 from astropy.table import Table
 
 from ._classify.classifier import classify
-from ._classify.population import own_shares
 from ._runtime import require
 from ._schema.classes import CLASSES, class_code
-from ._schema.population import FIELD, TARGETS, by_class
+from ._schema.population import TARGETS, by_class, check_population
 from ._schema.result import Result
 from ._train import train
 from .catalog._columns import as_text, get_column, list_names
@@ -50,8 +49,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
     names : list of str, optional
         The names of an array's columns, so that they are read as photometry.
     population : {"targets", "field"}
-        Whether the rows to predict are like those of training, or a whole field. It is never
-        told from the rows, so each one's answer is its own.
+        Whether the rows to predict are like those of training, or a whole field. Each row's
+        answer is its own.
     options : dict, optional
         Further keywords of `~astrosheep.train`, such as ``{"epochs": 50}``.
     random_state : int, RandomState or None
@@ -118,8 +117,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         -------
         Classifier
         """
-        if self.population not in (FIELD, TARGETS):
-            raise ValueError(f'population is "{FIELD}" or "{TARGETS}", not {self.population!r}.')
+        check_population(self.population)
         if np.ma.is_masked(y):
             raise ValueError("Some labels are masked. Leave those rows out.")
         if getattr(getattr(y, "dtype", None), "kind", "") == "S":  # As Astropy reads FITS.
@@ -175,7 +173,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         # BLAS rounds by a row's place, so rows go in an order that their own values decide.
         values = ColumnPlan.match(table, self.model_.inputs).read(table)
         order = np.argsort(np.nansum(values, axis=0, dtype=float))
-        shares = own_shares(self.model_, self.population)
+        shares = self.model_.for_population(self.population).shares
         classified = classify(
             take_rows(table, order),
             self.model_,

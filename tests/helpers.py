@@ -7,7 +7,9 @@ import numpy as np
 from astropy.table import Table
 
 import astrosheep
+from astrosheep import classify, read, write
 from astrosheep.catalog._columns import as_floats
+from astrosheep.catalog._frames import frame_to_table
 from astrosheep.photometry import ColumnPlan, choose_inputs
 
 
@@ -48,3 +50,29 @@ STORED = Path(__file__).parent / "models" / "stored"
 def quick_train(table, method, **options):
     quick = importlib.import_module(f"tests.models.{method}.quick").OPTIONS
     return astrosheep.train(table, method, **quick | options)
+
+
+def routes(table, folder):
+    """Yield a call for each way to classify a table."""
+    import dask.dataframe as dd
+
+    def from_file():
+        write(table, folder / "in.fits")
+        astrosheep.classify_file(folder / "in.fits", folder / "out.fits")
+        return read(folder / "out.fits")
+
+    def from_tiles():
+        tiles = [folder / f"{number}.parquet" for number in range(3)]
+        for tile, rows in zip(tiles, np.array_split(np.arange(len(table)), 3), strict=True):
+            write(table[rows], tile)
+        astrosheep.classify_files(tiles, folder / "out")
+        return read(folder / "out")
+
+    def from_dask():
+        lazy = astrosheep.distributed.classify(dd.from_pandas(table.to_pandas(), npartitions=4))
+        frame = lazy.compute(scheduler="synchronous")
+        return Table(frame_to_table(frame), meta=frame.attrs)
+
+    yield from (lambda: classify(table), from_file, from_tiles, from_dask)
+    yield lambda: frame_to_table(classify(table.to_pandas()))
+    yield lambda: classify(table[start : start + 70] for start in range(0, len(table), 70))

@@ -10,11 +10,11 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import astrosheep
-from astrosheep import classify, read, simulate, write
+from astrosheep import classify, simulate, write
 from astrosheep.catalog import _formats as formats
 from astrosheep.catalog import _sampling as sampling
 from astrosheep.catalog._frames import frame_to_table
-from tests.helpers import STORED, assert_same_results
+from tests.helpers import STORED, assert_same_results, routes
 
 pytest.importorskip("dask.dataframe")
 SDSS = [f"modelMag_{band}" for band in "ugriz"]
@@ -60,32 +60,6 @@ def y_band(table):
 def typed(table):
     table["type"] = np.where(table["class"] == "GALAXY", 3, 6)
     table["clean"] = np.arange(len(table)) % 7 > 0
-
-
-def routes(table, folder):
-    """Yield a call for each way to classify a table."""
-    import dask.dataframe as dd
-
-    def from_file():
-        write(table, folder / "in.fits")
-        astrosheep.classify_file(folder / "in.fits", folder / "out.fits")
-        return read(folder / "out.fits")
-
-    def from_tiles():
-        tiles = [folder / f"{number}.parquet" for number in range(3)]
-        for tile, rows in zip(tiles, np.array_split(np.arange(len(table)), 3), strict=True):
-            write(table[rows], tile)
-        astrosheep.classify_files(tiles, folder / "out")
-        return read(folder / "out")
-
-    def from_dask():
-        lazy = astrosheep.distributed.classify(dd.from_pandas(table.to_pandas(), npartitions=4))
-        frame = lazy.compute(scheduler="synchronous")
-        return Table(frame_to_table(frame), meta=frame.attrs)
-
-    yield from (lambda: classify(table), from_file, from_tiles, from_dask)
-    yield lambda: frame_to_table(classify(table.to_pandas()))
-    yield lambda: classify(table[start : start + 70] for start in range(0, len(table), 70))
 
 
 @pytest.mark.parametrize(

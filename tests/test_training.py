@@ -42,7 +42,7 @@ def test_a_table_that_cannot_teach_is_refused(sdss, change, message):
         ({"weights": np.zeros(200)}, "0 in every labelled row"),
         ({"weights": np.arange(200) - 3}, "3 of the weights are missing, infinite or negative"),
         ({"weights": np.ma.masked_equal(np.arange(200), 5)}, "the first in row 5"),
-        ({"start": "shipped", "method": "sheep"}, "fine-tunes a joint model"),
+        ({"start": "sdss", "method": "sheep"}, "fine-tunes a joint model"),
         ({"prior": {"GALAXY": 1, "QSO": 0, "STAR": 1}}, "above 0"),
     ],
 )
@@ -54,7 +54,7 @@ def test_bad_options_are_refused(sdss, options, message):
 def test_a_start_is_a_pretrained_name_or_a_file(sdss):
     for name in PRETRAINED:
         assert starting_model(name, "joint", {}) is Model.pretrained(name)
-    tuned = train(sdss, start="shipped", epochs=1)
+    tuned = train(sdss, start="sdss", epochs=1)
     assert tuned.training["start"] == Model.pretrained("sdss").checksum
     with pytest.raises(FileNotFoundError, match=r"neither a file nor a pretrained model \(sdss"):
         train(sdss, start="sloan")

@@ -4,15 +4,17 @@ import functools
 from collections.abc import Mapping
 from pathlib import Path
 
-from .._models.model import ModelLike, as_model
-from .._schema.population import Population, PriorLike
+from .._models.model import ModelLike, model_files
+from .._schema.population import PriorLike
+from .._schema.result import is_result
 from .._schema.summary import Summary
 from ..catalog._atomic import PathLike
 from ..catalog._catalogue import Catalogue
 from ..catalog._stream import Addition, check_output, stream
+from ..catalog._writing import output_format
 from .classifier import Classifier
 from .options import Options
-from .resuming import protect_inputs
+from .plan import Plan
 
 
 def classify_file(
@@ -42,8 +44,8 @@ def classify_file(
     model, columns, population, prior, prefix, device, threads
         As for `classify`.
     overwrite : bool
-        Whether to replace ``destination``, and an earlier result in ``source``'s columns. A
-        column of your own is never replaced.
+        Whether to replace an earlier result, at ``destination`` or in ``source``'s columns. A
+        catalogue or a column of your own is never replaced.
     table : int or str, optional
         Which of the source's tables, as for `read`.
     format : str, optional
@@ -65,37 +67,41 @@ def classify_file(
         device=device,
         threads=threads,
     )
-    protect_inputs([source, model], [destination])
-    return stream_file(source, destination, model, options, None, table, format, progress)
+    if Path(source).expanduser().is_dir():  # Its files are each decided alone.
+        raise IsADirectoryError(f"{source} is a folder. Classify it into one, with classify_files.")
+    catalogue = Catalogue(source, table=table)
+    return write_classified(catalogue, destination, model, options, format, progress=progress)
 
 
-def stream_file(
-    source: PathLike,
+def write_classified(
+    catalogue: Catalogue,
     destination: PathLike,
     model: ModelLike,
     options: Options,
-    population: Population | None,
-    table: int | str | None,
     format: str | None,
+    *,
     progress: bool,
 ) -> Summary:
-    """Do `classify_file`, for a population that may be decided already."""
-    if Path(source).expanduser().is_dir():  # Its files may each need to be read their own way.
-        raise IsADirectoryError(f"{source} is a folder. Classify it into one, with classify_files.")
-    check_output(destination, overwrite=options.overwrite)
-    catalogue, summary = Catalogue(source, table=table), Summary(options.prefix)
-    sample = catalogue.sample(progress=progress)
-    classifier = Classifier(sample, model and as_model(model), options, population, for_file=True)
-    compute = functools.partial(classifier, owned=True)
+    """Do `classify_file` for any catalogue."""
+    format, overwrite = output_format(destination, format), options.overwrite
+    check_result_file(destination, [catalogue, *model_files(model)], overwrite=overwrite)
+    plan, summary = Plan.decide(catalogue, model, options), Summary(options.prefix)
+    classifier = Classifier(plan, catalogue.head, options, rows=catalogue.rows, for_file=True)
+    compute = functools.partial(classifier, owned=catalogue.owned)
     alone = functools.partial(compute, threads=1)
     stream(
         catalogue,
         compute,
         destination,
         format=format,
-        overwrite=options.overwrite,
-        adds=Addition(classifier.reader.columns, classifier.names, summary.add, alone),
+        overwrite=overwrite,
+        adds=Addition(plan.reads, classifier.names, summary.add, alone),
         threads=options.threads,
         progress=progress,
     )
     return summary
+
+
+def check_result_file(destination: PathLike, reads: list[object], *, overwrite: bool) -> None:
+    """Raise if a result may not be written there: only an earlier result is ever replaced."""
+    check_output(destination, reads, overwrite=overwrite, replaces=lambda old: is_result(old.head))

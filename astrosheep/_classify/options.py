@@ -1,10 +1,10 @@
 """The options of `~astrosheep.classify`, checked once for every route."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .._runtime import thread_count
-from .._schema.population import PriorLike, requested
+from .._schema.population import EQUAL, ESTIMATE, PriorLike, as_shares, check_population
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,5 +20,17 @@ class Options:
     threads: int | None = None
 
     def __post_init__(self) -> None:
-        requested(self.population, self.prior)
+        check_population(self.population)
+        if self.prior not in (None, EQUAL, ESTIMATE):
+            as_shares(self.prior)
         thread_count(self.threads)
+
+    def of_the_answers(self) -> str:
+        """Return the options that change a result, as text that is the same when they are."""
+        columns = dict(sorted((self.columns or {}).items()))
+        return repr(replace(self, columns=columns, overwrite=False, device="auto", threads=None))
+
+    @property
+    def sets_prior(self) -> bool:
+        """Whether the caller has chosen a population or a class mix."""
+        return self.population is not None or self.prior is not None

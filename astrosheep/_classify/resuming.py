@@ -2,26 +2,21 @@
 
 import contextlib
 import hashlib
-import json
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-
-from .._models.model import PRETRAINED
-from .._schema.population import Population
-from .._schema.provenance import Provenance
-from ..catalog._atomic import HOW_TO_REPLACE, PathLike, atomic_path, check_writable
-from ..catalog._folders import files_in, is_hats_folder, parts_of
-from ..catalog._sources import is_path
+from ..catalog._atomic import HOW_TO_REPLACE, PathLike
+from ..catalog._folders import is_hats_folder, parts_of
+from ..catalog._stream import protect_inputs
 from ..catalog._writing import output_name
+from .files import check_result_file
 
 # Records lie beside the outputs, not in them: CSV has no metadata, and a result should not
 # depend on when its input was saved.
-_RECORDS, _POPULATION = ".astrosheep", "population.json"
+_RECORDS = ".astrosheep"
 _PIECES, _PIECE_BYTES = 64, 2**16
 
 
@@ -39,22 +34,6 @@ def fingerprint(path: Path) -> str:
             file.seek(start)
             digest.update(file.read(_PIECE_BYTES))
     return digest.hexdigest()
-
-
-def protect_inputs(inputs: Iterable[Any], outputs: Iterable[PathLike]) -> None:
-    """Raise if an output is, by any name, one of those inputs that are paths, or in one."""
-
-    def identity(path: PathLike) -> tuple[int, int]:
-        status = Path(path).expanduser().stat()
-        return status.st_dev, status.st_ino
-
-    paths = [Path(path).expanduser() for path in inputs if is_path(path) and path not in PRETRAINED]
-    read = {
-        identity(file) for path in paths for file in (files_in(path) if path.is_dir() else [path])
-    }
-    for output in outputs:
-        if Path(output).expanduser().exists() and identity(output) in read:
-            raise ValueError(f"{output} is an input, and is never replaced. Write elsewhere.")
 
 
 def destinations(
@@ -125,41 +104,12 @@ class ResumeRecord:
 
     def check_replaceable(self, *, overwrite: bool) -> None:
         """Raise if the output, which is not current, may not be written."""
+        check_result_file(self.output, [], overwrite=True)
         if self.output.is_file() and not overwrite:
             raise FileExistsError(
                 f"{self.output} exists, but was not made from this input with this model and "
                 f"these options. Choose another folder, or {HOW_TO_REPLACE}."
             )
-        check_writable(self.output, overwrite=overwrite)
 
     def _text(self, output: Path) -> bytes:
         return f"{self.origin} {size_and_mtime(output)}\n".encode()
-
-
-def population_record(population: Population) -> dict[str, str]:
-    """Return all of a population that changes an output's rows."""
-    flagged = {} if population.trusted else {"trusted": "no"}
-    return Provenance(population=replace(population, reason="")).to_meta() | flagged
-
-
-def record_population(folder: PathLike, population: Population) -> None:
-    """Keep the population of a folder's outputs, for `earlier_population`."""
-    path = Path(folder).expanduser() / _RECORDS / _POPULATION
-    path.parent.mkdir(exist_ok=True)
-    with atomic_path(path, overwrite=True) as temporary:
-        temporary.write_text(json.dumps(population_record(population)))
-
-
-def earlier_population(folder: PathLike, population: Population) -> Population:
-    """Return a population with the class mix that was fitted for a folder, if that still fits.
-
-    A further file then shares the mix of those that are done, and they need not be done again.
-    """
-    path = Path(folder).expanduser() / _RECORDS / _POPULATION
-    if population.origin != "estimated" or not path.is_file():
-        return population
-    earlier = Provenance.from_meta(json.loads(path.read_text()).get).population
-    fits = earlier and earlier.origin == "estimated"
-    if earlier and fits and np.allclose(earlier.shares, population.shares, rtol=0.2, atol=0.002):
-        return replace(population, shares=earlier.shares)
-    return population

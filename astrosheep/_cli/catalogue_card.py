@@ -4,57 +4,56 @@ from collections.abc import Mapping
 
 from astropy.table import Table
 
-from .._classify.classifier import Classifier
 from .._classify.options import Options
+from .._classify.plan import Plan
 from .._models.card import Card
 from .._models.model import as_model
 from .._schema.keys import Key, meaning_of
 from .._schema.provenance import by_reason
+from ..catalog._catalogue import Catalogue
 from ..catalog._columns import column_of, list_names
-from ..catalog._sampling import sample_file
 from ..photometry._inputs import APERTURE
 from ..sky._positions import position_names
 
-_LONG_KEYS = (Key.INPUTS, Key.COLUMNS, Key.EXTINCTION, Key.LEFT_OUT, Key.QUERY)
+_LONG_KEYS = (Key.COLUMN_PLAN, Key.INPUTS, Key.COLUMNS, Key.EXTINCTION, Key.LEFT_OUT, Key.QUERY)
 
 
 def catalogue_card(
     path: str, table: str | None, model: str | None, columns: Mapping[str, str] | None
 ) -> Card:
-    """Say what `classify` would decide for a file, from the sample that it would take."""
+    """Say what `classify` would decide for a file."""
     chosen = model and as_model(model)
-    sample = sample_file(path, table)
+    catalogue = Catalogue(path, table=table)
+    head = catalogue.head
     try:
-        entries = _decisions(
-            Classifier(sample, chosen, Options(columns=columns, overwrite=True, device="cpu")),
-            sample.table,
-        )
+        entries = _decisions(Plan.decide(catalogue, chosen, Options(columns=columns)), head)
     except ValueError as refusal:
         if model or columns:  # It is the user's own choice that is wrong.
             raise
         entries = {"Model": ["No pretrained model fits.", str(refusal)]}
     recorded = [
         f"{meaning} ({key}): {value}"
-        for key, value in sample.table.meta.items()
+        for key, value in head.meta.items()
         if (meaning := meaning_of(key)) and not key.upper().endswith(_LONG_KEYS)
     ]
+    rows = catalogue.sample().total if catalogue.rows is None else catalogue.rows
     return Card(
-        f"Catalogue {path}: {sample.total:,} rows, {len(sample.table.columns):,} columns",
-        entries | {"Positions": [_positions(sample.table)], "Recorded": recorded},
+        f"Catalogue {path}: {rows:,} rows, {len(head.columns):,} columns",
+        entries | {"Positions": [_positions(head)], "Recorded": recorded},
     )
 
 
-def _decisions(classifier: Classifier, table: Table) -> dict[str, list[str]]:
-    made, reader, population = classifier.provenance, classifier.reader, classifier.population
+def _decisions(plan: Plan, table: Table) -> dict[str, list[str]]:
+    made, reader, population = plan.provenance, plan.columns, plan.population
     reasons = by_reason(reader.left_out)
     read = [
         column if column == name else f"{column} as {name}" for name, column in made.inputs.items()
     ]
     inputs = {column_of(table, column) for column in made.inputs.values()}
-    aids = [name for name in reader.columns if name not in inputs]
-    explained = {*reader.columns, *(column_of(table, name) for name in reader.left_out)}
+    aids = [name for name in plan.reads if name not in inputs]
+    explained = {*plan.reads, *(column_of(table, name) for name in reader.left_out)}
     others = [name for name in table.colnames if name not in explained]
-    inputs_of_columns = [item for item in classifier.model.inputs if item.family != APERTURE]
+    inputs_of_columns = [item for item in plan.model.inputs if item.family != APERTURE]
     absent = [item.name for item in inputs_of_columns if item.name not in made.inputs]
     name = f" ({made.model_name})" if made.model_name else ""
     return {

@@ -11,13 +11,14 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     add(
         "--population",
         choices=["field", "targets"],
-        help="all that a survey detected, or sources given spectra (default: by the photometry)",
+        help="all that a survey detected, or sources given spectra "
+        "(default: field, unless the table already has its spectra)",
     )
     add(
         "--prior",
         metavar="MIX",
-        help="the class mix within the population, as GALAXY=.7,QSO=.05,STAR=.25 "
-        "(default: the sky's for a field, and fitted for targets)",
+        help="equal, estimate, or a class mix such as GALAXY=.7,QSO=.05,STAR=.25 "
+        "(default: the model's own, which for a field is the sky's)",
     )
     add(
         "--column",
@@ -34,11 +35,11 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 
 def model_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """Return the options as keywords of `classify`."""
-    from .._schema.population import as_shares, parse_shares
+    from .._schema.population import EQUAL, ESTIMATE, as_shares, parse_shares
 
     prior = arguments.prior
-    if prior not in (None, "field", "estimate"):
-        as_shares(prior := parse_shares(prior))
+    if prior not in (None, EQUAL, ESTIMATE):
+        as_shares(prior := parse_shares(prior) if "=" in prior else prior)
     columns: dict[str, str] = {}
     for pair in arguments.column:
         name, _, column = (part.strip() for part in pair.partition("="))

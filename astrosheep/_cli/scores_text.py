@@ -3,6 +3,7 @@
 from astropy.table import Table
 
 from .._results.evaluation import SUBSETS
+from ..catalog._catalogue import Catalogue
 
 
 def scores_text(scores: Table, by: str | None = None) -> str:
@@ -26,3 +27,8 @@ def _block(scores: Table) -> str:
         f"{metric:<16}" + "".join(f"{cells.get(subset, ''):>19}" for subset in SUBSETS).rstrip()
         for metric, cells in lines.items()
     )
+
+
+def are_scores(existing: Catalogue) -> bool:
+    """Return whether a file is a table of scores, which a command may then replace."""
+    return "metric" in existing.head.colnames

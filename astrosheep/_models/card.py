@@ -6,7 +6,6 @@ import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from .._schema.population import TARGETS
 from ..catalog._columns import list_names
 from ..photometry._inputs import APERTURE, Input
 from .estimator import Estimator
@@ -66,7 +65,7 @@ def model_card(
     return Card(
         f"Model {estimator.method} {checksum}{name}: {gives}",
         {
-            "Inputs": _inputs(ranges[TARGETS].inputs),
+            "Inputs": _inputs(next(iter(ranges.values())).inputs),
             "Populations": [", ".join(ranges)],
             "Safe ranges": [
                 f"{_range(safe)} ({population})" for population, safe in ranges.items()

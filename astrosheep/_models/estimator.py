@@ -35,11 +35,14 @@ class Prediction:
         The predicted class's position in ``CLASSES``.
     columns : dict
         Values for each of the estimator's `Estimator.outputs`, by name.
+    unfamiliar : ndarray, optional
+        The sources whose colours are far from every class, for a method that can see that.
     """
 
     probabilities: np.ndarray
     classes: np.ndarray
     columns: dict[str, np.ndarray] = field(default_factory=dict)
+    unfamiliar: np.ndarray | None = None
 
 
 class Estimator(ABC):
@@ -71,16 +74,14 @@ class Estimator(ABC):
         """
 
     @abstractmethod
-    def predict(self, values: np.ndarray, prior_ratio: np.ndarray | None = None) -> Prediction:
+    def predict(self, values: np.ndarray, log_odds: np.ndarray | None = None) -> Prediction:
         """Answer for a block of inputs x sources, which is never empty, on one thread.
 
-        Several threads call this at once. ``prior_ratio`` is the prior that is wanted over the
-        one trained for, as classes x 1 or classes x sources.
+        Several threads call this at once. ``log_odds`` is added to those of the population that
+        it was trained for, as classes x 1 or classes x sources.
         """
 
-    def probabilities(
-        self, values: np.ndarray, prior_ratio: np.ndarray | None = None
-    ) -> np.ndarray:
+    def probabilities(self, values: np.ndarray, log_odds: np.ndarray | None = None) -> np.ndarray:
         """Return the probabilities alone, for any number of sources."""
         answers = np.empty((len(CLASSES), values.shape[1]), np.float32)
 
@@ -88,7 +89,7 @@ class Estimator(ABC):
             answers[:, rows] = self._own_probabilities(values[:, rows])
 
         for_each_block(work, values.shape[1], self.block_rows)
-        return reweight(answers, prior_ratio)
+        return reweight(answers, log_odds)
 
     def _own_probabilities(self, values: np.ndarray) -> np.ndarray:
         return self.predict(values).probabilities

@@ -1,6 +1,7 @@
 """A trained model of any method."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -8,14 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from .._schema.population import FIELD, TARGETS, as_shares, by_class
+from .._schema.population import FIELD, TARGETS, by_class
 from ..photometry._inputs import Input
 from ..photometry._plan import Block
 from . import storage
 from .card import Card, model_card
-from .estimator import Estimator, estimator_class, parts_under, prefixed
-from .field.calibration import FieldCalibration
+from .estimator import Estimator, parts_under, prefixed
+from .field.detector import Detector
 from .field.profile import TrainingProfile
+from .population_model import PopulationModel, stored_estimator
 from .ranges import SafeRanges
 
 # Each is a file in the package's data folder. A table that fits two takes the earlier.
@@ -30,26 +32,20 @@ class Model:
     ----------
     inputs : tuple of `~astrosheep.photometry.Input`
         What it reads from a table.
-    prior : dict
-        The class mix of the targets that it was trained for.
-    ranges : SafeRanges
-        The magnitudes and colours that training covered.
-    estimator : Estimator
-        The fitted method.
+    by_population : dict
+        How it answers for each of its `populations`.
     training : dict
         The astrosheep version, seed, device and rows of each class that made it.
-    field : FieldCalibration or None
-        What it knows of fields, if it was trained with a ``catalogue``.
+    detector : Detector or None
+        What recognises a field by its photometry, if it was trained with a ``catalogue``.
     profile : TrainingProfile or None
         What its training rows looked like.
     """
 
     inputs: tuple[Input, ...]
-    prior: dict[str, float]
-    ranges: SafeRanges
-    estimator: Estimator
+    by_population: Mapping[str, PopulationModel]
     training: dict[str, Any]
-    field: FieldCalibration | None = None
+    detector: Detector | None = None
     profile: TrainingProfile | None = None
 
     @classmethod
@@ -78,7 +74,26 @@ class Model:
     @property
     def populations(self) -> tuple[str, ...]:
         """The populations that it was trained for."""
-        return (FIELD, TARGETS) if self.field else (TARGETS,)
+        return tuple(name for name in (FIELD, TARGETS) if name in self.by_population)
+
+    def for_population(self, name: str) -> PopulationModel:
+        """Return the part that answers for a population, or else the only part that it has."""
+        return self.by_population[name if name in self.by_population else self.populations[0]]
+
+    @property
+    def estimator(self) -> Estimator:
+        """The fitted method, as it answers for targets."""
+        return self.for_population(TARGETS).estimator
+
+    @property
+    def prior(self) -> dict[str, float]:
+        """The class mix of the targets that it was trained for."""
+        return by_class(self.for_population(TARGETS).shares)
+
+    @property
+    def ranges(self) -> SafeRanges:
+        """The magnitudes and colours that training covered."""
+        return self.for_population(TARGETS).ranges
 
     @property
     def method(self) -> str:
@@ -102,8 +117,7 @@ class Model:
         return self._card().html()
 
     def _card(self) -> Card:
-        ranges = {FIELD: self.field.ranges} if self.field else {}
-        ranges |= {TARGETS: self.ranges}
+        ranges = {name: self.by_population[name].ranges for name in self.populations}
         return model_card(self.checksum, self.estimator, ranges, self.training)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -142,43 +156,47 @@ class Model:
         members = storage.read_members(Path(path).expanduser())
         try:
             model = cls._from_members(members)
-            trial = model.ranges.magnitudes.mean(axis=1, keepdims=True)
-            model.ranges.flags(Block(trial, None, None))
-            if not np.isfinite(model.estimator.predict(trial).probabilities).all():
-                raise ValueError("it gives no probabilities")
+            for part in model.by_population.values():
+                trial = part.ranges.magnitudes.mean(axis=1, keepdims=True)
+                part.ranges.flags(Block(trial, None, None))
+                if not np.isfinite(part.estimator.predict(trial).probabilities).all():
+                    raise ValueError("it gives no probabilities")
         except storage.DAMAGE as error:
             raise storage.damaged(path, error) from error
         return model
 
     @cached_property
     def _members(self) -> storage.Members:
-        field, field_parts = self.field.stored() if self.field else (None, {})
-        profile = self.profile and {k: v.tolist() for k, v in vars(self.profile).items()}
+        parts, populations = self.estimator.parts(), {}
+        for name in self.populations:
+            populations[name], own = self.by_population[name].stored(self.estimator)
+            parts = parts | prefixed(f"{name}/", own)
         manifest = self.estimator.manifest() | {
-            "prior": self.prior,
             "training": self.training,
             "inputs": self.inputs,
-            "ranges": self.ranges.to_json(),
-            "profile": profile,
-            "field": field,
+            "populations": populations,
+            "profile": self.profile and {k: v.tolist() for k, v in vars(self.profile).items()},
         }
-        return storage.pack(manifest, self.estimator.parts() | prefixed("field/", field_parts))
+        detector = self.detector.parts() if self.detector else {}
+        return storage.pack(manifest, parts | prefixed("detector/", detector))
 
     @classmethod
     def _from_members(cls, members: storage.Members) -> "Model":
         manifest, parts = storage.unpack(members)
         if manifest["method"] == "imputer":
             raise ValueError("it holds only an imputer, which is for astrosheep.impute")
-        inputs, field, profile = manifest["inputs"], manifest["field"], manifest["profile"]
+        inputs, profile, stored = manifest["inputs"], manifest["profile"], manifest["populations"]
+        if not (isinstance(stored, dict) and stored and stored.keys() <= {FIELD, TARGETS}):
+            raise ValueError("it lists no populations")
+        main, detector = stored_estimator(inputs, manifest, parts), parts_under("detector/", parts)
         model = cls(
             inputs,
-            by_class(as_shares(manifest["prior"])),
-            SafeRanges.from_json(inputs, manifest["ranges"]),
-            estimator_class(manifest["method"]).from_parts(
-                inputs, manifest["settings"], manifest["reports"], parts
-            ),
+            {
+                name: PopulationModel.from_stored(inputs, main, own, parts_under(f"{name}/", parts))
+                for name, own in stored.items()
+            },
             manifest["training"],
-            field and FieldCalibration.from_stored(inputs, field, parts_under("field/", parts)),
+            Detector.from_parts(detector) if detector else None,
             profile and TrainingProfile(np.array(profile["edges"]), np.array(profile["counts"])),
         )
         vars(model)["_members"] = members  # The checksum stays that of the file.
@@ -196,6 +214,11 @@ def as_model(model: ModelLike) -> Model:
     if model is None or model in PRETRAINED:
         return _pretrained(model or PRETRAINED[0])
     return model if isinstance(model, Model) else Model.read(model)
+
+
+def model_files(model: ModelLike) -> list[str | os.PathLike[str]]:
+    """Return the user's file that `as_model` reads, if it reads one."""
+    return [] if model is None or isinstance(model, Model) or model in PRETRAINED else [model]
 
 
 @cache

@@ -24,7 +24,7 @@ from ..photometry._recognition import MAX_INPUTS
 from .estimator import Parts
 from .migrations import upgrade
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "model.json"
 MAX_MEMBERS = 2000
 MAX_BYTES = 4 * 2**30

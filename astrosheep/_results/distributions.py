@@ -7,21 +7,19 @@ from astropy.table import Table
 from numpy.typing import ArrayLike
 
 from .._blocks import for_each_block
-from .._classify.classifier import model_and_reader
 from .._classify.options import Options
-from .._classify.population import decide_population, estimator_and_ranges, own_shares, prior_ratio
+from .._classify.plan import Sources
+from .._classify.replay import replay
 from .._models.metrics import cell_edges
-from .._models.model import PRETRAINED, Model, ModelLike, as_model
+from .._models.model import ModelLike
 from .._models.ranges import enough_photometry
 from .._schema.classes import CLASSES, PROBABILITY_COLUMNS, STAR, class_code
 from .._schema.keys import Key
-from .._schema.population import Population, PriorLike, requested, shares_text
+from .._schema.population import PriorLike, shares_text
 from .._schema.result import Result
+from ..catalog._catalogue import Catalogue, Source
 from ..catalog._columns import values_and_mask
 from ..catalog._extending import clashing_names, with_columns
-from ..catalog._sampling import RowSample, sample_of
-from ..catalog._sources import Source, as_chunks, as_given, as_table, is_frame, is_path
-from ..photometry._plan import ColumnPlan
 
 MAX_GRID_POINTS = 10_000
 DEFAULT_GRID = "0:7:701"  # Steps within a bright galaxy's error, out to the farthest quasars.
@@ -46,14 +44,15 @@ def redshift_pdf(
     Parameters
     ----------
     table : `~astropy.table.Table`, DataFrame or path
-        The photometry, which is never changed. If it is classified, its population and its
-        probabilities are used, so that it may be any selection of a catalogue.
+        The photometry, which is never changed. If it is classified, the recorded model, columns
+        and probabilities are used, so that it may be any selection of a catalogue.
     grid : array-like, optional
         Rising redshifts, 10,000 at most. Each value of ``z_pdf`` is the mean density between
         the midpoints on either side, so that a coarse grid misses no narrow peak. The default
         is 0 to 7 in steps of 0.01.
     model : Model, str or path-like, optional
-        A "joint" model that was trained with redshifts. The default is as in `classify`.
+        A "joint" model that was trained with redshifts. The default is the pretrained one that
+        a result records, and otherwise as in `classify`. Give it for a result of your own model.
     given : {"GALAXY", "QSO"}, optional
         The class to assume. By default each one's solution is weighed by its probability.
     columns, population, prior, prefix, overwrite, threads : optional
@@ -73,43 +72,32 @@ def redshift_pdf(
         overwrite=overwrite,
         threads=threads,
     )
-    grid, given, whole = checked_grid(grid), checked_class(given), as_table(table)
-    distributions = Distributions(sample_of(whole), grid, model, given, options)
-    result = distributions(whole, owned=is_path(table) or is_frame(table))
-    return as_given(table, result, [Result(result, prefix).name("z_pdf")])
+    grid, given, catalogue = checked_grid(grid), checked_class(given), Catalogue(table)
+    whole = catalogue.read()
+    distributions = Distributions(Catalogue(whole), grid, model, given, options)
+    result = distributions(whole, owned=catalogue.owned or catalogue.is_frame)
+    return catalogue.as_given(result, [Result(result, prefix).name("z_pdf")])
 
 
 class Distributions:
-    """`redshift_pdf`, with the population decided once from a sample, to call on each chunk.
+    """`redshift_pdf`, with its plan replayed or made once, to call on each chunk.
 
     ``grid`` and ``given`` are from `checked_grid` and `checked_class`.
     """
 
     def __init__(
         self,
-        sample: RowSample,
+        catalogue: Catalogue,
         grid: np.ndarray,
         model: ModelLike,
         given: str | None,
         options: Options,
     ) -> None:
         self._grid, self._given, self._options = grid, given, options
-        view = Result(sample.table, options.prefix)
+        view = Result(catalogue.head, options.prefix)
         clashing_names(view.table, [view.name("z_pdf")], overwrite=options.overwrite)
-        made, columns = view.provenance, options.columns
-        if model is None and made.model_name in PRETRAINED:
-            model = made.model_name
-        if columns is None and (model is None or as_model(model).checksum == made.model):
-            columns = _recorded_columns(view, as_model(model))
-        self.model, self._reader = model_and_reader(sample.table, model, columns)
-        is_asked = any(asked is not None for asked in requested(options.population, options.prior))
-        self._follows = all(map(view.has, PROBABILITY_COLUMNS)) and not is_asked
-        if self._follows:
-            chosen = made.population or _population_by_redshifts(view, self.model, self._reader)
-        else:
-            chosen = decide_population(self.model, self._reader.read(sample.table), sample, options)
-        self.population = chosen
-        self._estimator = estimator_and_ranges(self.model, chosen)[0]
+        self.plan = replay(catalogue, model, options)
+        self._follows = all(map(view.has, PROBABILITY_COLUMNS)) and not options.sets_prior
 
     def __call__(self, table: Table, *, owned: bool = False) -> Table:
         """Return a chunk with ``z_pdf``. One that is ``owned`` by no user is not copied."""
@@ -117,9 +105,9 @@ class Distributions:
         column = view.new_column("z_pdf", *self._densities(view))
         meta = {
             Key.PDF_GRID: _grid_text(self._grid),
-            Key.PDF_MODEL: self.model.checksum,
-            Key.PDF_POPULATION: self.population.name,
-            Key.PDF_PRIOR: shares_text(self.population.shares),
+            Key.PDF_MODEL: self.plan.model.checksum,
+            Key.PDF_POPULATION: self.plan.population.name,
+            Key.PDF_PRIOR: shares_text(self.plan.population.shares),
             Key.PDF_GIVEN: self._given,
         }
         overwrite = self._options.overwrite
@@ -127,25 +115,25 @@ class Distributions:
 
     def _densities(self, view: Result) -> tuple[np.ndarray, np.ndarray]:
         """Return every row's densities, and the numbers of the rows where they mean nothing."""
-        reader, estimator, n_rows = self._reader, self._estimator, len(view.table)
-        arrays, edges = reader.arrays(view.table), cell_edges(self._grid)
+        plan, n_rows, edges = self.plan, len(view.table), cell_edges(self._grid)
+        read, estimator = plan.reader(view.table), plan.part.estimator
         widths = np.diff(edges).astype("f4")
         densities, usable = np.empty((n_rows, len(widths)), "f4"), np.empty(n_rows, bool)
         if self._follows:
             recorded = np.nan_to_num(view.probabilities[:STAR], nan=1) + np.float32(1e-30)
 
-        def class_weights(rows: slice, values: np.ndarray) -> np.ndarray:
+        def class_weights(rows: slice, sources: Sources) -> np.ndarray:
             if self._given:
                 return np.eye(STAR, dtype="f4")[:, [class_code(self._given)]]
             if self._follows:
                 return recorded[:, rows]
-            p = estimator.probabilities(values, prior_ratio(self.model, self.population, values))
+            p = estimator.probabilities(sources.photometry.values, sources.log_odds)
             return p[:STAR] + np.float32(1e-30)
 
         def work(rows: slice) -> None:
-            values = reader.block(arrays, rows).values
-            usable[rows] = enough_photometry(reader.inputs, values)
-            cdf = estimator.redshift_cdf(values, edges, class_weights(rows, values))
+            values = (sources := read(rows)).photometry.values
+            usable[rows] = enough_photometry(plan.model.inputs, values)
+            cdf = estimator.redshift_cdf(values, edges, class_weights(rows, sources))
             mass = np.subtract(cdf[:, 1:], cdf[:, :-1], out=densities[rows])
             # The floor keeps a source whose solutions all lie off the grid finite.
             np.maximum(mass, widths * np.float32(1e-9), out=mass)
@@ -154,29 +142,6 @@ class Distributions:
 
         for_each_block(work, n_rows, min(_BLOCK_CELLS // len(widths), 4096), self._options.threads)
         return densities, np.flatnonzero(~usable)
-
-
-def _recorded_columns(view: Result, model: Model) -> dict[str, str]:
-    """Return the columns that `classify` read, as far as the table and the model have them."""
-    known, present = {item.name for item in model.inputs}, view.table.columns
-    pairs = view.provenance.inputs.items()
-    return {name: column for name, column in pairs if name in known and column in present}
-
-
-def _population_by_redshifts(sample: Result, model: Model, reader: ColumnPlan) -> Population:
-    """Return the population of a result that has lost its metadata: the one that it agrees with."""
-    values = reader.read(sample.table)
-
-    def disagreement(population: Population) -> float:
-        if not (values.size and sample.has("z_phot_galaxy") and model.estimator.outputs):
-            return 0.0
-        found = estimator_and_ranges(model, population)[0].predict(values).columns
-        return float(
-            np.nansum(np.abs(found.get("z_phot_galaxy", 0) - sample.floats("z_phot_galaxy")))
-        )
-
-    choices = [Population(name, "", tuple(own_shares(model, name))) for name in model.populations]
-    return min(choices, key=disagreement)
 
 
 def checked_class(given: str | None) -> str | None:
@@ -231,7 +196,7 @@ def pdf_grid(table: Source, *, prefix: str = "") -> np.ndarray:
     -------
     ndarray
     """
-    text = Result(next(as_chunks(table)), prefix).recorded(Key.PDF_GRID)
+    text = Result(Catalogue(table).head, prefix).recorded(Key.PDF_GRID)
     if not text:
         raise ValueError("The table's metadata has no redshift grid. Add one with redshift_pdf.")
     return checked_grid(str(text))

@@ -3,26 +3,23 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from astropy.table import Table, vstack
 from numpy.typing import ArrayLike
 
 from .._classify.options import Options
-from .._classify.resuming import protect_inputs
-from .._models.model import ModelLike, as_model
-from .._runtime import progress_bar
+from .._models.model import ModelLike, model_files
 from .._schema.keys import Key
 from .._schema.population import Population
 from .._schema.result import Result
-from ..catalog import read_chunks, write_chunks
-from ..catalog._atomic import PathLike, check_writable
+from ..catalog._atomic import PathLike
+from ..catalog._catalogue import Catalogue, Source
 from ..catalog._columns import get_column
 from ..catalog._formats import chunk_rows
-from ..catalog._qp import ensemble_files, write_ensemble
-from ..catalog._sampling import sample_file
-from ..catalog._sources import Source, as_chunks
+from ..catalog._qp import ensemble_files, is_ensemble_file, write_ensemble
+from ..catalog._stream import check_output, protect_inputs, stream, tracked
 from ..catalog._writing import output_format
 from .distributions import Distributions, checked_class, checked_grid, on_one_grid, pdf_blocks
 
@@ -53,9 +50,10 @@ def write_qp(
     overwrite : bool
         Whether to replace a file that exists.
     """
-    protect_inputs(result if isinstance(result, list | tuple) else [result], ensemble_files(path))
+    catalogue = Catalogue(result)
+    protect_inputs([catalogue], ensemble_files(path))
     names = [ancillary] if isinstance(ancillary, str) else ancillary
-    chunks = on_one_grid(as_chunks(result), prefix)
+    chunks = on_one_grid(catalogue.chunks(), prefix)
     first, kept = next(chunks), []
 
     def densities() -> Iterator[np.ndarray]:
@@ -85,7 +83,7 @@ class PdfSummary(NamedTuple):
 
 
 def pdf_file(
-    source: PathLike,
+    catalogue: Catalogue,
     destination: PathLike,
     grid: ArrayLike | None,
     model: ModelLike,
@@ -94,45 +92,46 @@ def pdf_file(
     *,
     qp: bool = False,
     ancillary: Sequence[str] = (),
-    table: int | str | None = None,
 ) -> PdfSummary:
     """Do `redshift_pdf` from file to file, with the output of `write` or of `write_qp`."""
     grid, given = checked_grid(grid), checked_class(given)
     qp = qp or Path(destination).suffix == ".hdf5"  # No catalogue is written as HDF5.
     files = ensemble_files(destination) if qp else [Path(destination)]
-    protect_inputs([source, model], files)
     if not qp:
         _check_catalogue_output(destination, ancillary)
+    reads, overwrite = [catalogue, *model_files(model)], options.overwrite
     for file in files:
-        check_writable(file, overwrite=options.overwrite)
-    model = model and as_model(model)
-    sample = sample_file(source, table)
-    view = Result(sample.table, options.prefix)
+        check_output(file, reads, overwrite=overwrite, replaces=_has_distributions)
+    view = Result(catalogue.head, options.prefix)
     if view.has("z_pdf") and not view.recorded(Key.PDF_GRID):
         raise ValueError(
             f"The catalogue has its own {view.name('z_pdf')}, which a file never loses. "
             "Name the new column apart with --prefix."
         )
-    distributions, missing = Distributions(sample, grid, model, given, options), 0
+    distributions, rows, missing = Distributions(catalogue, grid, model, given, options), 0, 0
 
-    def results() -> Iterator[Table]:
-        nonlocal missing
-        with progress_bar(Path(source).name, sample.total, "rows") as bar:
-            for chunk in read_chunks(source, rows=chunk_rows(4 * len(grid)), table=table):
-                result = distributions(chunk, owned=True)
-                missing += int(np.ma.getmaskarray(result[view.name("z_pdf")][:, 0]).sum())
-                bar.update(len(chunk))
-                yield result
+    def with_pdf(chunk: Table) -> Table:
+        nonlocal rows, missing
+        result = distributions(chunk, owned=catalogue.owned)
+        missing += int(np.ma.getmaskarray(result[view.name("z_pdf")][:, 0]).sum())
+        rows += len(result)
+        return result
 
-    overwrite = options.overwrite
+    most = chunk_rows(4 * len(grid))
     if qp:
-        write_qp(
-            results(), destination, ancillary=ancillary, prefix=options.prefix, overwrite=overwrite
-        )
+        with tracked(catalogue, rows=most) as chunks:
+            keywords: dict[str, Any] = {"ancillary": ancillary, "prefix": options.prefix}
+            write_qp(map(with_pdf, chunks), destination, overwrite=overwrite, **keywords)
     else:
-        write_chunks(results(), destination, overwrite=overwrite)
-    checksum, population = distributions.model.checksum, distributions.population
-    return PdfSummary(sample.total, missing, grid, given, checksum, population, files)
+        stream(catalogue, with_pdf, destination, overwrite=overwrite, rows=most)
+    plan = distributions.plan
+    return PdfSummary(rows, missing, grid, given, plan.model.checksum, plan.population, files)
+
+
+def _has_distributions(existing: Catalogue) -> bool:
+    return is_ensemble_file(existing.paths[0]) or any(
+        str(key).upper().endswith(Key.PDF_GRID) for key in existing.head.meta
+    )
 
 
 def _check_catalogue_output(destination: PathLike, ancillary: Sequence[str]) -> None:

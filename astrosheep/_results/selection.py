@@ -1,27 +1,24 @@
 """Cut a sample of one class to a stated purity or completeness."""
 
-import itertools
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from astropy.table import Table
 
-from .._runtime import progress_bar
 from .._schema.classes import CLASSES, PROBABILITY_COLUMNS, class_code
 from .._schema.flags import WarningFlag
 from .._schema.keys import Key
-from .._schema.population import as_shares, shares_text
-from .._schema.result import Result
-from ..catalog import read_chunks, write_chunks
-from ..catalog._atomic import PathLike, check_writable
+from .._schema.population import shares_text
+from .._schema.result import Result, is_result
+from ..catalog._atomic import PathLike
+from ..catalog._catalogue import Catalogue, Source
 from ..catalog._columns import numbers_and_mask
 from ..catalog._extending import updated_meta
-from ..catalog._frames import frame_to_table
 from ..catalog._rows import take_rows
-from ..catalog._sources import Source, as_table, is_frame
+from ..catalog._stream import check_output, stream, tracked
 from ..catalog._writing import output_format
 from .cut import Cut, Goal, find_cut
 
@@ -34,8 +31,8 @@ def select(
     *,
     purity: float | None = None,
     completeness: float | None = None,
+    include_flagged: bool = False,
     prefix: str = "",
-    model_prior: Mapping[str, float] | None = None,
 ) -> Table:
     """Return the largest sample of a class with a purity, or the purest with a completeness.
 
@@ -50,22 +47,23 @@ def select(
         The class.
     purity, completeness : float
         One of the two, above 0 and up to 1.
+    include_flagged : bool
+        Whether to consider rows with a warning flag, whose probabilities may be wrong.
     prefix : str
         The one given to `classify`.
-    model_prior : dict, optional
-        The class mix to record, for a table that has lost its metadata. It changes no row.
 
     Returns
     -------
     `~astropy.table.Table` or DataFrame
         The rows, unchanged and in order. The metadata has the lowest probability let in
         (``AS_CUT``), the expected purity (``AS_PURE``), that of the least probable tenth
-        (``AS_PLAST``), and the completeness among the rows of ``result`` (``AS_COMPL``).
+        (``AS_PLAST``), the completeness among the rows considered (``AS_COMPL``), and the
+        number of flagged rows that were left out (``AS_NFLAG``).
 
     Raises
     ------
     ValueError
-        If no sample is that pure, or the model could not vouch for the population (flag 7).
+        If no sample is that pure, or no row without a flag can be of the class.
 
     Examples
     --------
@@ -75,19 +73,14 @@ def select(
     >>> sample.meta["AS_CUT"] <= sample.meta["AS_PLAST"] <= sample.meta["AS_PURE"]
     True
     """
-    selection = Selection(name, Goal(purity, completeness), prefix, model_prior)
-    given: Any = result
-    if is_frame(given):  # Its other columns need not be converted.
-        names = [str(label) for label in given.columns]
-        wanted = {column.lower() for column in selection.columns}
-        read = [column for column in names if column.strip().lower() in wanted]
-        table = frame_to_table(given, read if len(read) == len(wanted) else None)
-    else:
-        table = as_table(given)
-    probabilities = selection.probabilities(table)
-    cut = find_cut(lambda: [probabilities], selection.goal, selection.name)
+    selection = Selection(name, Goal(purity, completeness), include_flagged, prefix)
+    catalogue, given = Catalogue(result), cast(Any, result)
+    # A frame's other columns need not be converted.
+    table = next(catalogue.chunks(selection.columns)) if catalogue.is_frame else catalogue.read()
+    probabilities = selection.probabilities(table, count=True)
+    cut = selection.cut(lambda: [probabilities])
     rows, meta = np.flatnonzero(probabilities >= cut.probability), selection.meta(table, cut)
-    if is_frame(given):
+    if catalogue.is_frame:
         sample = given.take(rows)
         sample.attrs = meta
     else:
@@ -97,37 +90,57 @@ def select(
 
 
 class Selection:
-    """What is asked of a result, and what its rows so far say against trusting the answer."""
+    """What is asked of a result, and the counts of the rows that it has been shown.
 
-    def __init__(
-        self, name: str, goal: Goal, prefix: str, prior: Mapping[str, float] | None = None
-    ) -> None:
+    Attributes
+    ----------
+    rows, flagged : int
+        All the rows, and those that were left out for a flag.
+    trusted : bool
+        False if a row has flag 7, so that its probability promises no purity.
+    """
+
+    def __init__(self, name: str, goal: Goal, include_flagged: bool, prefix: str) -> None:
         code = class_code(name)
-        self.name, self.goal, self.trusted = CLASSES[code], goal, True
+        self.name, self.goal, self._include_flagged = CLASSES[code], goal, include_flagged
         self._column, self._prefix = PROBABILITY_COLUMNS[code], prefix
-        self._shares = None if prior is None else as_shares(prior)
         self.columns = list(map(Result(Table(), prefix).name, (self._column, "warning_flag")))
+        self.rows, self.flagged, self.trusted = 0, 0, True
 
-    def probabilities(self, table: Table) -> np.ndarray:
-        """Return the class's probabilities in a chunk, or raise if they promise no purity."""
+    def probabilities(self, table: Table, *, count: bool = False) -> np.ndarray:
+        """Return the class's probabilities in a chunk, with NaN for rows that are left out."""
         view = Result(table, self._prefix)
-        if view.has("warning_flag"):
-            flags, mask = numbers_and_mask(view.column("warning_flag"))
-            unknown = flags == int(WarningFlag.UNKNOWN_POPULATION)
-            self.trusted &= not (unknown if mask is None else unknown & ~mask).any()
+        probabilities = view.floats(self._column)
+        self.rows += count * len(table)
+        if not view.has("warning_flag"):
+            return probabilities
+        flags, mask = numbers_and_mask(view.column("warning_flag"))
+        if self._include_flagged:
+            self.trusted &= not (flags == int(WarningFlag.UNKNOWN_POPULATION)).any()
+            return probabilities
+        safe = flags == 0 if mask is None else (flags == 0) & ~mask
+        self.flagged += count * (len(safe) - int(np.count_nonzero(safe)))
+        return np.where(safe, probabilities, np.float32(np.nan))
+
+    def cut(self, chunks: Callable[[], Iterable[np.ndarray]]) -> Cut:
+        """Return the cut for the `probabilities` of all the rows, or raise if none can be made."""
+        if self.rows and self.flagged == self.rows:
+            raise ValueError(
+                "Every row has a warning flag, so no sample can be trusted. To select among them "
+                "all the same, give include_flagged=True (--include-flagged)."
+            )
         if self.goal.purity and not self.trusted:
             raise ValueError(
                 "No purity can be promised: the model knows only spectroscopic targets, and this "
                 "catalogue is unlike them (flag 7). Train with catalogue=, classify it with its "
                 "positions, or select by completeness."
             )
-        return view.floats(self._column)
+        return find_cut(chunks, self.goal, self.name)
 
     def meta(self, table: Table, cut: Cut) -> dict[str, Any]:
         """Return a copy of a result's metadata, with what its sample is."""
         view = Result(table, self._prefix)
         population = view.provenance.population
-        shares = population.shares if population else self._shares
         own = view.meta(
             {
                 Key.SELECTED: self.name,
@@ -137,30 +150,25 @@ class Selection:
                 Key.PURITY: round(cut.purity, 6) if self.trusted else None,
                 Key.LAST_PURITY: round(cut.last_purity, 6) if self.trusted else None,
                 Key.COMPLETENESS: round(cut.completeness, 6),
-                Key.SELECTION_PRIOR: None if shares is None else shares_text(shares),
+                Key.SELECTION_PRIOR: population and shares_text(population.shares),
+                Key.FLAGGED_ROWS: None if self._include_flagged else self.flagged,
             }
         )
         return updated_meta(table, own)
 
 
 def select_file(
-    source: PathLike,
+    catalogue: Catalogue,
     destination: PathLike,
     selection: Selection,
     *,
-    table: int | str | None = None,
     format: str | None = None,
     overwrite: bool = False,
-) -> tuple[Cut, int]:
-    """Write what `select` gives for a file or folder of any size; return the cut and its rows."""
+) -> Cut:
+    """Write what `select` gives for a catalogue of any size."""
     format = output_format(destination, format)
-    check_writable(destination, overwrite=overwrite)
-    chunks = read_chunks(source, table=table)
-    first = list(itertools.islice(chunks, 2))
-    selection.probabilities(first[0])  # An error then lists all of the file's columns.
-    narrow = (
-        first if len(first) == 1 else read_chunks(source, table=table, columns=selection.columns)
-    )
+    check_output(destination, [catalogue], overwrite=overwrite, replaces=_could_be_a_sample)
+    selection.probabilities(catalogue.head)  # An error then lists all of the file's columns.
     # Text is slow to parse, so the probabilities wait in a file between their two readings.
     folder = str(Path(destination).expanduser().parent)
     with tempfile.SpooledTemporaryFile(_SPOOL_BYTES, dir=folder) as spool:
@@ -170,27 +178,24 @@ def select_file(
             while data := spool.read(_SPOOL_BYTES // 4):
                 yield np.frombuffer(data, np.float32)
 
-        total = 0
-        with progress_bar("Finding the cut", None, "rows") as bar:
-            for chunk in narrow:
-                spool.write(selection.probabilities(chunk).tobytes())
-                bar.update(len(chunk))
-                total += len(chunk)
-        cut = find_cut(spooled, selection.goal, selection.name)
-    meta = selection.meta(first[0], cut)
+        with tracked(catalogue, selection.columns, description="Finding the cut") as chunks:
+            for chunk in chunks:
+                spool.write(selection.probabilities(chunk, count=True).tobytes())
+        cut = selection.cut(spooled)
+    meta = selection.meta(catalogue.head, cut)
 
-    def samples() -> Iterator[Table]:
-        written = 0
-        for chunk in itertools.chain(first, chunks):
-            rows = np.flatnonzero(selection.probabilities(chunk) >= cut.probability)
-            sample = take_rows(chunk, rows)
-            sample.meta = meta
-            bar.update(len(chunk))
-            written += len(rows)
-            yield sample
-        if written != cut.rows:
-            raise ValueError(f"{source} changed while it was being read. Run this again.")
+    def selected(chunk: Table) -> Table:
+        sample = take_rows(chunk, np.flatnonzero(selection.probabilities(chunk) >= cut.probability))
+        sample.meta = meta
+        return sample
 
-    with progress_bar("Selecting", total, "rows") as bar:
-        write_chunks(samples(), destination, format=format, overwrite=overwrite)
-    return cut, total
+    stream(catalogue, selected, destination, format=format, overwrite=overwrite)
+    return cut
+
+
+def _could_be_a_sample(existing: Catalogue) -> bool:
+    """Return whether a file is a sample by its metadata or, where it has none, by its columns."""
+    keys = [str(key).upper() for key in existing.head.meta]
+    if any(key.endswith(Key.MODEL) for key in keys):
+        return any(key.endswith(Key.SELECTED) for key in keys)
+    return is_result(existing.head)

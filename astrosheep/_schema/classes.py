@@ -25,6 +25,23 @@ def class_code(name: str) -> int:
 
 def class_codes(column: Any) -> np.ndarray:
     """Return each label's position in `CLASSES`, and `UNLABELLED` for a blank or masked one."""
+    codes, unknown = _codes_and_unknown(column)
+    if unknown:
+        raise ValueError(
+            f"Column {column.info.name!r} has the unknown label {list_names(unknown, 5)}. "
+            f"Labels are {', '.join(CLASSES)} in any letter case, or blank."
+        )
+    return codes
+
+
+def is_class(column: Any) -> np.ndarray:
+    """Return the rows of any column that name one of the classes."""
+    if values_and_mask(column)[0].dtype.kind in "biuf":
+        return np.zeros(len(column), bool)
+    return _codes_and_unknown(column)[0] != UNLABELLED
+
+
+def _codes_and_unknown(column: Any) -> tuple[np.ndarray, list[str]]:
     values, mask = values_and_mask(column)
     codes = np.full(len(values), UNLABELLED, np.int8)
     if values.dtype.kind in "SU":  # Most labels are spelled as we do, which is quick to see.
@@ -41,10 +58,5 @@ def class_codes(column: Any) -> np.ndarray:
         others &= ~mask
     distinct, which = np.unique(as_text(values[others]), return_inverse=True)
     spellings = [spelling.upper() for spelling in distinct.tolist()]
-    if unknown := [repr(spelling) for spelling in spellings if spelling not in _SPELLINGS]:
-        raise ValueError(
-            f"Column {column.info.name!r} has the unknown label {list_names(unknown, 5)}. "
-            f"Labels are {', '.join(CLASSES)} in any letter case, or blank."
-        )
-    codes[others] = np.array([_SPELLINGS[spelling] for spelling in spellings], np.int8)[which]
-    return codes
+    codes[others] = np.array([_SPELLINGS.get(s, UNLABELLED) for s in spellings], np.int8)[which]
+    return codes, [repr(spelling) for spelling in spellings if spelling not in _SPELLINGS]

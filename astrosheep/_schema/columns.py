@@ -37,3 +37,7 @@ RESULT_COLUMNS = CLASS_COLUMNS | {
     ),
     "z_pdf": ColumnSpec("p(z) on the grid in the metadata", f"stat.probability;{_REDSHIFT}", ".3g"),
 }
+# The columns that a method gives together or not at all.
+JOINT_REDSHIFTS = ("z_phot", "z_phot_galaxy", "z_phot_qso", "z_phot_lo", "z_phot_hi", "p_z_outlier")
+SHEEP_REDSHIFTS = ("z_phot", "z_phot_level1", "p_z_outlier")
+SHEEP_VOTES = ("certainty", "claimed_by")

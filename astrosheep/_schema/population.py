@@ -10,6 +10,7 @@ import numpy as np
 from .classes import CLASSES, class_code
 
 FIELD, TARGETS = "field", "targets"
+EQUAL, ESTIMATE = "equal", "estimate"  # The priors that have names.
 PriorLike = Mapping[str, float] | str | None
 
 
@@ -25,49 +26,78 @@ class Population:
         Why it was taken for that.
     shares : tuple of float
         The class mix within it, in the order of ``CLASSES``.
-    origin : {"model", "given", "estimated"}
+    origin : {"model", "given", "estimated", "equal"}
         Where the shares came from.
     quasar_odds : tuple of pairs
         Magnitudes, each with the factor on quasars' odds that holds them to the sky's count.
     trusted : bool
-        False if the model has no way to be right for this catalogue.
+        False if the model knows only targets, and this catalogue is unlike them.
     """
 
     name: str
     reason: str
     shares: tuple[float, ...]
-    origin: Literal["model", "given", "estimated"] = "model"
+    origin: Literal["model", "given", "estimated", "equal"] = "model"
     quasar_odds: tuple[tuple[float, float], ...] = ()
     trusted: bool = True
 
+    @classmethod
+    def asked(cls, name: str, reason: str, own: np.ndarray, prior: PriorLike) -> "Population":
+        """Return a population with the mix that ``prior`` names, or else a model's ``own``."""
+        if prior == EQUAL:
+            return cls(name, reason, tuple((own > 0) / np.count_nonzero(own)), "equal")
+        if prior is None or prior == ESTIMATE:
+            return cls(name, reason, tuple(own))
+        return cls(name, reason, tuple(as_shares(prior)), "given")
+
+    @property
+    def is_own_field(self) -> bool:
+        """Whether this is a field with the model's own class mix."""
+        return self.name == FIELD and self.origin == "model"
+
     def __str__(self) -> str:
-        origin = {"model": "the model's own", "given": "as given", "estimated": "as estimated"}
+        other = TARGETS if self.name == FIELD else FIELD
         shares = ", ".join(f"{name} {share:.1%}" for name, share in by_class(self.shares).items())
-        return (
-            f"Population: {self.name} ({self.reason}).\n"
-            f"Prior: {shares} ({origin.get(self.origin, self.origin)})."
-        )
+        origin = _ORIGINS.get(self.origin, self.origin)
+        lines = [
+            f"Population: {self.name} ({self.reason}). "
+            f'For {_MEANINGS[other]}, give population="{other}" (--population {other}).',
+            f"Prior: {shares} ({origin}).",
+        ]
+        if self.quasar_odds:
+            lines.append("p_qso was scaled down to match the expected number counts of quasars.")
+        if not self.trusted:
+            lines.append(
+                "The table is unlike the model's training rows, so every row has flag 7. For a "
+                "field, train with catalogue= (--catalogue)."
+            )
+        return "\n".join(lines)
 
 
-def requested(population: str | None, prior: PriorLike) -> tuple[str | None, np.ndarray | None]:
-    """Return the population and the shares that a caller's two options ask for, if any."""
-    if population not in (None, FIELD, TARGETS):
-        raise ValueError(f'population is "{FIELD}" or "{TARGETS}", not {population!r}.')
-    if isinstance(prior, str) and prior == FIELD:
-        if population == TARGETS:
-            raise ValueError('prior="field" means population="field". Give only one of the two.')
-        return FIELD, None
-    return population, None if prior is None or prior == "estimate" else as_shares(prior)
+_MEANINGS = {FIELD: "all that a survey detected", TARGETS: "a sample chosen for spectroscopy"}
+_ORIGINS = {
+    "model": "the model's own",
+    "given": "as given",
+    "estimated": "fitted to the table",
+    "equal": "equal odds at every magnitude",
+}
 
 
-def as_shares(prior: Mapping[str, float] | str) -> np.ndarray:
+def check_population(name: str | None) -> None:
+    """Raise unless a name is a population's, or None."""
+    if name not in (None, FIELD, TARGETS):
+        raise ValueError(f'population is "{FIELD}" or "{TARGETS}", not {name!r}.')
+
+
+def as_shares(prior: PriorLike) -> np.ndarray:
     """Return a mix that is given by class as shares in the order of ``CLASSES``."""
     usage = (
-        'A prior is "field", "estimate" or a share for each class, such as '
+        'A prior is "equal", "estimate" or a share for each class, such as '
         '{"GALAXY": 0.7, "QSO": 0.05, "STAR": 0.25}'
     )
     if not isinstance(prior, Mapping) or len({*map(class_code, prior)}) != len(CLASSES):
-        raise ValueError(f"{usage}, not {prior!r}.")
+        hint = " To name the population, give population= (--population)." * isinstance(prior, str)
+        raise ValueError(f"{usage}, not {prior!r}.{hint}")
     shares = np.zeros(len(CLASSES))
     for name, share in prior.items():
         shares[class_code(name)] = share

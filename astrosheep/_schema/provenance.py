@@ -1,6 +1,7 @@
 """What a result records of how it was made, to and from its metadata."""
 
 import contextlib
+import json
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -18,8 +19,10 @@ class Provenance:
     ----------
     inputs : dict
         The column that was read for each input.
+    column_plan : dict or None
+        What `ColumnPlan.from_json` needs to read them again in the same way.
     softenings, extras
-        Those of the user's own inputs that are fluxes, and those that are not bands.
+        For a result with no plan: the user's own inputs that are fluxes, and that are no bands.
     left_out : str
         The columns that look like photometry and were not read, with the reasons.
     safe_range : tuple
@@ -34,12 +37,19 @@ class Provenance:
     model_name: str = ""
     population: Population | None = None
     inputs: Mapping[str, str] = field(default_factory=dict)
+    column_plan: dict[str, Any] | None = None
     softenings: Mapping[str, float] = field(default_factory=dict)
     extras: tuple[str, ...] = ()
     left_out: str = ""
     extinction: tuple[str, ...] = ()
     safe_range: tuple[str, float, float] | None = None
     columns: tuple[str, ...] = ()
+
+    @property
+    def model_text(self) -> str:
+        """The model, as a message names it."""
+        name = f" ({self.model_name})" if self.model_name else ""
+        return f"{self.method} model {self.model}{name}"
 
     def to_meta(self) -> dict[str, str]:
         """Return the entries that have something to say."""
@@ -51,10 +61,13 @@ class Provenance:
                 Key.PRIOR: shares_text(population.shares),
                 Key.PRIOR_ORIGIN: population.origin,
                 Key.QUASAR_ODDS: _joined({f"{m:g}": f"{f:.4g}" for m, f in population.quasar_odds}),
+                Key.UNTRUSTED: "" if population.trusted else "yes",
             }
         entries |= {key: ",".join(getattr(self, name)) for name, key in _LISTS.items()}
         entries[Key.INPUTS] = _joined(self.inputs)
-        entries[Key.FLUXES] = _joined({name: f"{s:.6g}" for name, s in self.softenings.items()})
+        entries[Key.COLUMN_PLAN] = self.column_plan and json.dumps(
+            self.column_plan, separators=(",", ":")
+        )
         entries[Key.SAFE_RANGE] = self.safe_range and "{}={:.2f}:{:.2f}".format(*self.safe_range)
         return {key: as_ascii(text) for key, text in entries.items() if text}
 
@@ -65,7 +78,9 @@ class Provenance:
         def pairs(key: str) -> dict[str, str]:
             return dict(e.partition("=")[::2] for e in from_ascii(recorded(key)).split(",") if e)
 
-        population = None
+        population = column_plan = None
+        with contextlib.suppress(ValueError):  # It is absent, or another program cut it short.
+            column_plan = json.loads(from_ascii(recorded(Key.COLUMN_PLAN)))
         with contextlib.suppress(ValueError):  # The shares are absent, or were edited.
             population = Population(
                 # A result that names none is from a model that knew only targets.
@@ -74,6 +89,7 @@ class Provenance:
                 tuple(as_shares(parse_shares(from_ascii(recorded(Key.PRIOR))))),
                 recorded(Key.PRIOR_ORIGIN) or "model",
                 tuple((float(m), float(f)) for m, f in pairs(Key.QUASAR_ODDS).items()),
+                trusted=not recorded(Key.UNTRUSTED),
             )
         safe = re.fullmatch(r"(.+)=(-?[\d.]+):(-?[\d.]+)", from_ascii(recorded(Key.SAFE_RANGE)))
         simple: dict[str, Any] = {name: from_ascii(recorded(key)) for name, key in _TEXTS.items()}
@@ -81,6 +97,7 @@ class Provenance:
         return cls(
             population=population,
             inputs=pairs(Key.INPUTS),
+            column_plan=column_plan,
             softenings={name: float(value) for name, value in pairs(Key.FLUXES).items()},
             safe_range=(safe[1], float(safe[2]), float(safe[3])) if safe else None,
             **simple,

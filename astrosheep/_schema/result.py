@@ -9,8 +9,9 @@ from astropy.table import Column, Table
 
 from ..catalog._columns import as_floats, find_meta, find_name, get_column
 from .classes import PROBABILITY_COLUMNS, class_codes
-from .columns import CLASS_COLUMNS, RESULT_COLUMNS
-from .keys import KEYS
+from .columns import CLASS_COLUMNS, JOINT_REDSHIFTS, RESULT_COLUMNS, SHEEP_REDSHIFTS, SHEEP_VOTES
+from .keys import KEYS, Key
+from .population import FIELD, TARGETS
 from .provenance import Provenance
 
 DEFAULT_CONFIDENCE = 0.7  # What VEXAS calls high confidence.
@@ -86,12 +87,19 @@ class Result:
         """The columns that astrosheep made, as opposed to a user's own of such names."""
         if not all(map(self.has, CLASS_COLUMNS)):
             return []
+        pdf = ("z_pdf",) if self.recorded(Key.PDF_GRID) else ()
         if recorded := self.provenance.columns:
-            return self.names(*filter(self.has, (*recorded, "z_pdf")))
-        # With no record, as in CSV, go by their place: ours were put after the user's.
+            return self.names(*filter(self.has, (*recorded, *pdf)))
+        # With no record, as in CSV, ours are whole sets that come after the user's own columns.
         place = self.table.colnames.index
         first = min(map(place, self.names(*CLASS_COLUMNS)))
-        return [n for n in self.names(*filter(self.has, RESULT_COLUMNS)) if place(n) >= first]
+
+        def whole(group: tuple[str, ...]) -> list[str]:
+            is_ours = all(self.has(name) and place(*self.names(name)) >= first for name in group)
+            return self.names(*group) if is_ours else []
+
+        redshifts = whole(JOINT_REDSHIFTS) or whole(SHEEP_REDSHIFTS)
+        return [*self.names(*CLASS_COLUMNS), *redshifts, *whole(SHEEP_VOTES), *whole(pdf)]
 
     def new_column(self, column: str, values: np.ndarray, missing: np.ndarray) -> Column:
         """Wrap values as one of a result's columns, masked at NaN and in some rows by number."""
@@ -103,3 +111,18 @@ class Result:
             mask[missing] = True
             values[missing] = {"f": np.nan, "U": ""}.get(values.dtype.kind, 0)
         return RESULT_COLUMNS[column].column(self.name(column), values, mask)
+
+
+def recorded_population(table: Table, prefix: str) -> str | None:
+    """Return the population that a table's metadata records: under a prefix, or else the latest."""
+    every = [
+        value for key, value in table.meta.items() if str(key).upper().endswith(Key.POPULATION)
+    ]
+    own = Result(table, prefix).recorded(Key.POPULATION)
+    return next((name for name in (own, *every[::-1]) if name in (FIELD, TARGETS)), None)
+
+
+def is_result(table: Table) -> bool:
+    """Return whether a table has the columns that `~astrosheep.classify` adds, under any prefix."""
+    names = [name.lower() for name in table.colnames]
+    return all(any(name.endswith(column) for name in names) for column in CLASS_COLUMNS)

@@ -23,7 +23,8 @@ class Summary:
     """
 
     def __init__(self, prefix: str = "") -> None:
-        self._prefix, self._counts, self._provenance = prefix, Counts(), Provenance()
+        self._prefix, self._counts = prefix, Counts()
+        self._made: dict[tuple[str, str], Provenance] = {}  # Files may be decided differently.
 
     @property
     def rows(self) -> int:
@@ -44,25 +45,32 @@ class Summary:
         """Count a classified table, or a chunk of one."""
         result = Result(chunk, self._prefix)
         self._counts.add(result)
-        self._provenance = result.provenance
+        if not self._made:
+            made = result.provenance
+            self._made[made.model, made.population.name if made.population else ""] = made
 
     def __iadd__(self, other: "Summary") -> Self:
         self._counts += other._counts
-        self._provenance = other._provenance if other._provenance.model else self._provenance
+        self._made |= other._made
         return self
 
     def __str__(self) -> str:
-        made = self._provenance
-        name = f" ({made.model_name})" if made.model_name else ""
-        model = f" with {made.method} model {made.model}{name}" if made.model else ""
-        lines = [f"Classified {self.rows:,} rows{model}."]
+        models = dict.fromkeys(made.model_text for made in self._made.values() if made.model)
+        lines = [f"Classified {self.rows:,} rows{' with ' * bool(models)}{' and '.join(models)}."]
         for name, count in self.classes.items() if any(self.classes.values()) else ():
             lines.append(f"  {name:<6} {count:>13,} {count / max(self.rows, 1):6.1%}")
         for flag in WarningFlag:
             if flag and self.flags[flag]:
                 lines.append(f"  flag {flag} {self.flags[flag]:>13,} {flag.meaning}")
-        if made.inputs:
-            lines.append("Read: " + " ".join(made.inputs.values()))
-        if made.left_out:
-            lines.append(f"Left out: {made.left_out}")
-        return "\n".join([*lines, str(made.population)] if made.population else lines)
+        for made in self._made.values():
+            if len(self._made) > 1:
+                lines.append(f"Some files, with {made.model_text}:")
+            lines += _decisions(made)
+        return "\n".join(lines)
+
+
+def _decisions(made: Provenance) -> list[str]:
+    lines = ["Read: " + " ".join(made.inputs.values())] if made.inputs else []
+    if made.left_out:
+        lines.append(f"Left out: {made.left_out}")
+    return [*lines, str(made.population)] if made.population else lines

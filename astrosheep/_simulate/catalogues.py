@@ -9,7 +9,7 @@ from .._checks import whole_number
 from .._models.field.dimming import SHAPE_NOISE
 from .._schema.classes import CLASSES
 from .._schema.keys import Key
-from .._schema.population import FIELD, as_shares, requested
+from .._schema.population import FIELD, as_shares, check_population
 from ..photometry._presets import PRESETS
 from ..photometry._survey import Preset
 from ..photometry._units import asinh_magnitude
@@ -65,7 +65,7 @@ def simulate(
     *,
     survey: str = "sdss",
     population: str = "targets",
-    mix: dict[str, float] | str | None = None,
+    mix: dict[str, float] | None = None,
     seed: int = 0,
 ) -> Table:
     """Make a labelled catalogue from toy spectra, with a survey's noise, gaps and column names.
@@ -81,7 +81,6 @@ def simulate(
         sky's counts, so most of it is faint and noisy, and it fills as much sky as it would.
     mix : dict, optional
         The share of each class. The default is that of SDSS spectra, or of the sky for a field.
-        "field" means ``population="field"``.
     seed : int
         One seed gives one table.
 
@@ -89,19 +88,21 @@ def simulate(
     -------
     `~astropy.table.Table`
         With ``id``, ``ra``, ``dec``, ``class`` and ``redshift``; its metadata says that it
-        is simulated, and gives a field's square degrees as ``AS_AREA``.
+        is simulated, and gives a field's population as ``AS_POP`` and its square degrees as
+        ``AS_AREA``.
     """
     if survey not in SURVEYS:
         raise ValueError(f"Unknown survey {survey!r}: simulate knows {', '.join(SURVEYS)}.")
     rows, rng = whole_number("rows", rows, 0), np.random.default_rng(seed)
-    name, shares = requested(None if mix == FIELD else population, mix)
-    population = name or population
+    check_population(population)
+    shares = None if mix is None else as_shares(mix)
     table = Table({"id": np.arange(rows)}, meta={Key.SIMULATED: f"simulated {survey}, seed {seed}"})
     area, counts = (
         None,
         field_counts(_presets(SURVEYS[survey][0])[0].filters["r"].depth - _SDSS_DEPTH),
     )
     if population == FIELD:
+        table.meta[Key.POPULATION] = FIELD  # Or a few of its labelled rows would pass for targets.
         area = table.meta[Key.AREA] = float(rows / counts.sum())
         counts *= 1 if shares is None else (shares / counts.sum(axis=1))[:, None]
     shares = as_shares(SPECTROSCOPIC_MIX) if shares is None else shares

@@ -6,11 +6,10 @@ import numpy as np
 from astropy.table import Column, MaskedColumn, Table
 from numpy.typing import ArrayLike
 
-from .._models.field.counts import FIELD_SHARES
 from .._models.ranges import enough_photometry
 from .._models.sample import Sample
 from .._schema.classes import CLASSES, GALAXY, UNLABELLED, class_codes
-from .._schema.population import FIELD, as_shares
+from .._schema.population import as_shares
 from ..catalog._columns import as_floats, find_name, get_column, list_names
 from ..photometry._inputs import Input
 from ..photometry._plan import ColumnPlan
@@ -78,7 +77,7 @@ def read_sample(
     label: str | None = "class",
     redshift: str | None = "redshift",
     weights: Weights = None,
-    prior: Mapping[str, float] | str | None = None,
+    prior: Mapping[str, float] | None = None,
     keep_all: bool = False,
 ) -> Sample:
     """Return the rows of some tables, labelled or not, that have enough photometry.
@@ -109,7 +108,7 @@ def read_sample(
     lacking = np.flatnonzero(((counts == 0) & (totals > 0)).any(axis=1))
     if len(lacking):
         origins[np.isin(origins, lacking)] = lacking[0]
-    mix = totals if prior is None else _training_shares(prior) * (totals > 0)
+    mix = totals if prior is None else as_shares(prior) * (totals > 0)
     if prior is not None and (mix[totals > 0] == 0).any():
         raise ValueError("A training prior needs a share above 0 for each class in the table.")
     mix = mix / (mix.sum() or 1)
@@ -147,7 +146,3 @@ def _read_weights(tables: Sequence[Table], weights: Weights, used: np.ndarray) -
     if used.any() and not values.any():
         raise ValueError("The weights are 0 in every labelled row, so there is nothing to learn.")
     return (values / values[values > 0].mean() if values.any() else values).astype("f4")
-
-
-def _training_shares(prior: Mapping[str, float] | str) -> np.ndarray:
-    return FIELD_SHARES if prior == FIELD else as_shares(prior)

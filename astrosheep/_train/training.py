@@ -12,15 +12,17 @@ from astropy import units as u
 from astropy.table import Table
 
 from .._checks import number_between, positive_number, whole_number
+from .._models.class_counts import ClassCounts
 from .._models.devices import choose_device
 from .._models.estimator import Estimator, estimator_class
 from .._models.field.profile import TrainingProfile
 from .._models.held_out import HELD_OUT, held_out_scores, predict_all, score_rows
 from .._models.model import PRETRAINED, Model, ModelLike, as_model
+from .._models.population_model import PopulationModel
 from .._models.ranges import SafeRanges
 from .._models.sample import Sample, even_subset
 from .._schema.classes import CLASSES, GALAXY, UNLABELLED
-from .._schema.population import by_class
+from .._schema.population import FIELD, TARGETS
 from .._version import __version__
 from ..catalog._catalogue import tables_of
 from ..catalog._columns import list_names
@@ -47,7 +49,7 @@ def train(
     extra: Sequence[str] | None = None,
     weights: Weights = None,
     holdout: float | None = None,
-    prior: Mapping[str, float] | str | None = None,
+    prior: Mapping[str, float] | None = None,
     catalogue: Source | None = None,
     area: float | None = None,
     start: ModelLike = None,
@@ -123,11 +125,11 @@ def train(
     sample = read_sample(
         tables, inputs, label=label, redshift=redshift, weights=weights, prior=prior
     )
-    sample = _teachable(sample[sample.classes != UNLABELLED], label, method)
+    sample = check_trainable(sample[sample.classes != UNLABELLED], label, method)
     unseen = None
     if holdout:
         sample, unseen = sample.split(holdout, seed)
-        _teachable(sample, label, method, f" once holdout={holdout:g} is kept out")
+        check_trainable(sample, label, method, f" once holdout={holdout:g} is kept out")
     for name in options.keys() & estimator_type.table_options:
         if options[name] is not None:
             given = [as_table(options[name])]
@@ -150,8 +152,8 @@ def train(
     if base:
         ranges = ranges.joined(base.ranges, sample.values)
         record["start"] = base.checksum
-    profile = TrainingProfile.fit(sample)
-    model = Model(inputs, by_class(sample.prior), ranges, estimator, record, profile=profile)
+    targets = PopulationModel(estimator, ranges, sample.prior, ClassCounts.fit(sample))
+    model = Model(inputs, {TARGETS: targets}, record, profile=TrainingProfile.fit(sample))
     return model if field is None or not area else _calibrated(model, sample, field, area, seed)
 
 
@@ -177,7 +179,6 @@ def starting_model(start: ModelLike, method: str, named: Mapping[str, Any]) -> M
     """Return the model to fine-tune, if any; ``named`` has the user's own columns."""
     if start is None:
         return None
-    start = PRETRAINED[0] if start == "shipped" else start
     if isinstance(start, str) and not (start in PRETRAINED or Path(start).expanduser().exists()):
         raise FileNotFoundError(
             f"start={start!r} is neither a file nor a pretrained model ({list_names(PRETRAINED)})."
@@ -209,11 +210,13 @@ def _calibrated(model: Model, sample: Sample, field: np.ndarray, area: float, se
     from .._models.field.fitting import SparseFieldError, fit_field
 
     try:
-        calibration = fit_field(model.estimator, sample, field, area, model.ranges, seed)
+        calibrated, detector = fit_field(model.estimator, sample, field, area, model.ranges, seed)
     except SparseFieldError as error:
         warnings.warn(f"{error} It has set the safe magnitudes only.", stacklevel=3)
         return model
-    return replace(model, field=calibration)
+    return replace(
+        model, by_population={FIELD: calibrated, **model.by_population}, detector=detector
+    )
 
 
 def field_area(catalogue: Table, area: float | None) -> float:
@@ -228,7 +231,7 @@ def field_area(catalogue: Table, area: float | None) -> float:
     return positive_number("area", area, most=FULL_SKY)
 
 
-def _teachable(sample: Sample, label: str | None, method: str, when: str = "") -> Sample:
+def check_trainable(sample: Sample, label: str | None, method: str, when: str = "") -> Sample:
     """Return the labelled rows that a model can learn from, or raise if they are too few."""
     counts, known = _counts(sample), np.isfinite(sample.redshifts)
     if label is None or (known.any() and (sample.classes == GALAXY).all()):

@@ -132,3 +132,12 @@ def _write_parquet(
 
 
 _WRITERS = {".hdf5": _write_hdf5, ".fits": _write_fits, ".pq": _write_parquet}
+
+
+def is_ensemble_file(path: Path) -> bool:
+    """Return whether a file names one of an ensemble's arrays near its start or its end."""
+    with path.open("rb") as file:
+        start = file.read(2**16)
+        file.seek(max(path.stat().st_size - 2**16, 0))
+        text = start + file.read()
+    return b"yvals" in text or b"pdf_name" in text or path.stem.endswith("ancil")

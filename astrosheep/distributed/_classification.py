@@ -12,12 +12,13 @@ from distributed import get_client
 
 from .._classify.classifier import Classifier
 from .._classify.options import Options
+from .._classify.plan import Plan
 from .._models.model import ModelLike
 from .._schema.population import PriorLike
 from ..catalog._frames import frame_to_table, frame_with
 from ..catalog._reading import read_chunks
 from ..catalog._sources import is_path
-from ._partitions import as_collection, empty_partition, is_hats, sample_partitions
+from ._partitions import Partitions, as_collection, empty_partition, is_hats
 
 
 def classify(
@@ -41,8 +42,8 @@ def classify(
     source : dask.dataframe.DataFrame, lsdb.Catalog or path
         The photometry, or a HATS folder that holds it.
     model, columns, population, prior, prefix, overwrite
-        As for `astrosheep.classify`. A sample of the rows is computed now, to tell what the
-        columns and the population are.
+        As for `astrosheep.classify`. The first partition is computed now, to find the columns.
+        So is a sample of all of them, if the population or the prior needs one.
     device : {"cpu", "cuda"}, optional
         Where the workers run the model.
     like : `~astropy.table.Table`, optional
@@ -76,22 +77,14 @@ def classified(
     *,
     for_file: bool = False,
 ) -> Any:
-    """Decide from a sample of all the partitions, and return them lazily classified."""
-    sample = sample_partitions(collection)
-    _describe(sample.table, like)
-    classifier = Classifier(sample, model, options, for_file=for_file)
+    """Decide once, and return the partitions lazily classified."""
+    partitions = Partitions(collection, like)
+    plan = Plan.decide(partitions, model, options)
+    classifier = Classifier(plan, partitions.head, options, for_file=for_file)
     meta = _classify_partition(empty_partition(collection), classifier)
     extra = {} if is_hats(collection) else {"enforce_metadata": False}
     shared = _on_workers(classifier, collection)
     return collection.map_partitions(_classify_partition, shared, meta=meta, **extra)
-
-
-def _describe(table: Table, like: Table | None) -> None:
-    """Give a table the units and metadata of another."""
-    if like is not None:
-        table.meta = like.meta
-        for name in set(table.colnames) & set(like.colnames):
-            table[name].unit, table[name].meta = like[name].info.unit, like[name].info.meta
 
 
 def _on_workers(classifier: Classifier, collection: Any) -> Any:
@@ -107,6 +100,6 @@ def _on_workers(classifier: Classifier, collection: Any) -> Any:
 
 
 def _classify_partition(frame: pd.DataFrame, classifier: Classifier) -> pd.DataFrame:
-    result = classifier(frame_to_table(frame, classifier.reader.columns), owned=True)
+    result = classifier(frame_to_table(frame, classifier.plan.reads), owned=True)
     kept = [str(name) for name in frame.columns if str(name) not in classifier.replaced]
     return frame_with(frame, result, classifier.names, [*kept, *classifier.names])

@@ -6,7 +6,7 @@ from typing import Any
 
 from distributed import Client, as_completed
 
-from .._classify.batches import Batch, FileJob, plan_files
+from .._classify.batches import Batch, FileJob, pending_jobs
 from .._models.model import Model, ModelLike
 from .._runtime import progress_bar
 from .._schema.summary import Summary
@@ -42,7 +42,7 @@ def classify_files(
         The outputs ``written`` and ``skipped``, and the ``summary`` of those written.
     """
     with connected(scheduler) as client:
-        loaded, jobs, batch = plan_files(sources, folder, model, progress=progress, **options)
+        loaded, jobs, batch = pending_jobs(sources, folder, model, **options)
         # As a task and not as scattered data, the model outlives any worker that holds it.
         shared = client.submit(pickle.loads, pickle.dumps(loaded))
         running = {client.submit(_run, job, shared, threads or 1, pure=False): job for job in jobs}
@@ -59,5 +59,5 @@ def classify_files(
     return batch
 
 
-def _run(job: FileJob, model: Model, threads: int) -> Summary:
+def _run(job: FileJob, model: Model | None, threads: int) -> Summary:
     return job.run(model, threads=threads)

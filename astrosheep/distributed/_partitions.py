@@ -11,10 +11,11 @@ import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
+from astropy.table import Table
 
 from .._runtime import require
 from ..catalog._frames import frame_to_table
-from ..catalog._sampling import RowSample, sampled_rows
+from ..catalog._sampling import SAMPLE_ROWS, RowSample, sampled_rows
 
 _FAN_IN = 8
 
@@ -44,18 +45,48 @@ def empty_partition(collection: Any) -> pd.DataFrame:
     return collection.meta if is_hats(collection) else dd.utils.make_meta(collection)
 
 
-def sample_partitions(collection: Any) -> RowSample:
-    """Return the sample that the partitions' rows would give as one table."""
-    partitions = collection.to_delayed()
-    lengths = dask.compute(*map(dask.delayed(len), partitions))
-    total, starts = sum(lengths), np.cumsum([0, *lengths]).tolist()
-    parts = [
-        dask.delayed(_sampled)(partition, start, total)
-        for partition, start, length in zip(partitions, starts, lengths, strict=False)
-        if length
-    ]
-    frame = pd.concat(dask.compute(*parts)) if parts else empty_partition(collection)
-    return RowSample(frame_to_table(frame), total)
+class Partitions:
+    """A collection's rows, as a plan looks at them. Only what it asks for is computed.
+
+    Frames have no units, so those of the table ``like`` apply, with its metadata.
+    """
+
+    def __init__(self, collection: Any, like: Table | None) -> None:
+        self._collection, self._like = collection, like
+        self._partitions = collection.to_delayed()
+        self._sample: RowSample | None = None
+
+    @functools.cached_property
+    def head(self) -> Table:
+        """The first rows."""
+        firsts = (dask.delayed(_first_rows)(partition).compute() for partition in self._partitions)
+        return self._table(next(filter(len, firsts), empty_partition(self._collection)))
+
+    def sample(self) -> RowSample:
+        """Return the sample that the partitions' rows would give as one table."""
+        if self._sample is None:
+            lengths = dask.compute(*map(dask.delayed(len), self._partitions))
+            total, starts = sum(lengths), np.cumsum([0, *lengths]).tolist()
+            parts = [
+                dask.delayed(_sampled)(partition, start, total)
+                for partition, start, length in zip(self._partitions, starts, lengths, strict=False)
+                if length
+            ]
+            table = self._table(pd.concat(dask.compute(*parts))) if parts else self.head
+            self._sample = RowSample(table, total)
+        return self._sample
+
+    def _table(self, frame: pd.DataFrame) -> Table:
+        table, like = frame_to_table(frame), self._like
+        if like is not None:
+            table.meta = like.meta
+            for name in set(table.colnames) & set(like.colnames):
+                table[name].unit, table[name].meta = like[name].info.unit, like[name].info.meta
+        return table
+
+
+def _first_rows(partition: pd.DataFrame) -> pd.DataFrame:
+    return partition.iloc[:SAMPLE_ROWS]
 
 
 def _sampled(partition: pd.DataFrame, start: int, total: int) -> pd.DataFrame:

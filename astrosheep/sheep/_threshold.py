@@ -31,4 +31,5 @@ def with_threshold(model: ModelLike, threshold: float) -> Model:
         )
     estimator = copy.copy(model.estimator)
     estimator.settings = model.settings | resolve_options(model.settings, threshold=threshold)
-    return replace(model, estimator=estimator)
+    parts = {name: replace(part, estimator=estimator) for name, part in model.by_population.items()}
+    return replace(model, by_population=parts)

@@ -28,7 +28,7 @@ def test_classify_a_cone(run, serve):
     assert np.allclose(result["p_galaxy"] + result["p_qso"] + result["p_star"], 1, atol=1e-5)
     assert not np.ma.is_masked(result["class_pred"])  # With or without WISE.
     fetched = astrosheep.archives.sdss(skies.CENTER, "10arcmin", url=server.url)
-    assert np.allclose(result["p_qso"], astrosheep.classify(fetched, prior="field")["p_qso"])
+    assert np.allclose(result["p_qso"], astrosheep.classify(fetched, population="field")["p_qso"])
     assert result.meta["AS_QREL"] == "DR15"
     assert all(band in result.meta["AS_BANDS"] for band in ("modelMag_u", "psfMag_r", "w1mpro"))
     assert "51" in out

@@ -27,7 +27,7 @@ def test_a_name_clash_in_any_case_names_both_ways_out(sdss):
 
 def test_a_second_result_keeps_the_first_ones_record(sdss):
     first = classify(sdss)
-    both = classify(first, prefix="field_", prior="field")
+    both = classify(first, prefix="field_", population="field")
     assert first.meta.items() <= both.meta.items()
     assert both.meta["FIELD_AS_POP"] == "field"
 
@@ -67,7 +67,7 @@ def test_results_go_through_astropys_own_fits_writer(sdss, tmp_path):
         {"prior": {"GALAXY": 1, "AGN": 1, "STAR": 1}},
         {"prior": "guess"},
         {"population": "sky"},
-        {"population": "targets", "prior": "field"},
+        {"population": "targets", "population": "field"},
         {"threads": 0},
         {"device": "tpu"},
     ],

@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import astrosheep
 from astrosheep import classify, pdf_grid, redshift_pdf
-from astrosheep._classify import pdf_files
+from astrosheep._results import pdf_files
 from astrosheep._cli import main
 
 GRID = np.linspace(0, 6, 301)

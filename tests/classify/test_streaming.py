@@ -54,7 +54,7 @@ def assert_equal_results(found, expected):
     [
         ("fits", "fits", {}),
         ("fits.gz", "vot", {"prior": "estimate"}),
-        ("parquet", "parquet", {"prefix": "new_", "prior": "field"}),
+        ("parquet", "parquet", {"prefix": "new_", "population": "field"}),
         ("csv", "fits", {"prior": "estimate", "threads": 1}),
         ("csv", "csv", {}),
         ("ecsv", "parquet", {}),
@@ -135,7 +135,7 @@ def test_a_rerun_does_only_what_is_left(tmp_path, tiles, catalogue):
 def test_another_model_or_option_is_not_taken_as_done(tmp_path, tiles):
     classify_files(tiles[:1], tmp_path / "out")
     other = dataclasses.replace(as_model(None), prior={"GALAXY": 0.5, "QSO": 0.25, "STAR": 0.25})
-    changes = {"model": other, "prior": "field", "prefix": "x_", "columns": {"w1mpro": "w2mpro"}}
+    changes = {"model": other, "population": "field", "prefix": "x_", "columns": {"w1mpro": "w2mpro"}}
     for name, value in changes.items():
         with pytest.raises(FileExistsError):
             classify_files(tiles[:1], tmp_path / "out", **{name: value})

@@ -36,13 +36,13 @@ def assert_classified(folder, table, **options):
 
 def test_the_result_is_a_hats_catalogue_that_other_commands_read(source, table, tmp_path, capsys):
     out = tmp_path / "out"
-    assert run("classify", source, out, "--prior", "field") == 0
-    expected = astrosheep.classify(table, prior="field")
+    assert run("classify", source, out, "--population", "field") == 0
+    expected = astrosheep.classify(table, population="field")
     printed = capsys.readouterr()
     assert "Classified 600 rows with joint model" in printed.out
     assert f"{np.sum(expected['class_pred'] == 'STAR'):>13,}" in printed.out
     assert not printed.err
-    assert_classified(out, table, prior="field")
+    assert_classified(out, table, population="field")
     catalog = lsdb.open_catalog(out)
     assert catalog.get_healpix_pixels() == lsdb.open_catalog(source).get_healpix_pixels()
     assert "z_phot" in catalog.margin.columns

@@ -80,8 +80,8 @@ def test_panels_stay_inside_the_axes_that_were_given(result):
 
 
 def test_a_prefix_chooses_between_two_classifications(result):
-    both = astrosheep.classify(result, prior="field", prefix="field_")
-    alone = astrosheep.classify(result, prior="field", overwrite=True)
+    both = astrosheep.classify(result, population="field", prefix="field_")
+    alone = astrosheep.classify(result, population="field", overwrite=True)
     prefixed = picture(plots.magnitude_histogram, both, prefix="field_")
     assert (prefixed == picture(plots.magnitude_histogram, alone)).all()
     assert (prefixed != picture(plots.magnitude_histogram, both)).any()

@@ -44,7 +44,7 @@ def write(tmp_path, monkeypatch):
 def full_page(_result, tmp_path_factory):
     """The whole report, from the command, with hostile text and hostile matplotlib settings."""
     folder = tmp_path_factory.mktemp("report")
-    table = astrosheep.classify(_result, prior="field", prefix="field_")
+    table = astrosheep.classify(_result, population="field", prefix="field_")
     table.meta |= {"AS_METH": MARKUP, "ORIGIN": MARKUP}
     astrosheep.write(table, source := folder / "a&lt;b.fits")
     with matplotlib.rc_context({"text.usetex": True, "savefig.dpi": 5}):

@@ -37,12 +37,12 @@ def test_table_comes_back_classified_with_true_nulls(peer, photometry, tmp_path,
     mtype = f"table.load.{format}"
     photometry.write(tmp_path / "sent", format=format)
     peer.take(mtype)
-    with Server(prior="field"):
+    with Server(population="field"):
         assert peer.ask(mtype, url=(tmp_path / "sent").as_uri(), name="mine") is None
         load = peer.next()
         result = Table.read(urlsplit(load["url"]).path, format=format)
     assert load["name"] == "mine (classified)"
-    expected = astrosheep.classify(photometry, prior="field")
+    expected = astrosheep.classify(photometry, population="field")
     for name in "p_galaxy", "p_qso", "p_star", "confidence", "z_phot":
         assert result[name].mask.tolist() == [False, True, False]
         assert_allclose(result[name].filled(np.nan), expected[name].filled(np.nan), atol=1e-6)

@@ -82,22 +82,15 @@ def _classify_cone(
 ) -> object:
     """Check all that can be checked, and only then fetch, classify and write."""
     from ... import archives
-    from ..._classify.classifier import classify
-    from ..._classify.resuming import protect_inputs
-    from ..._models.model import as_model
-    from ..._schema.summary import Summary
-    from ...catalog import write
-    from ...catalog._atomic import check_writable
+    from ..._classify.files import check_result_file, write_classified
+    from ..._classify.options import Options
+    from ..._models.model import as_model, model_files
+    from ...catalog._catalogue import Catalogue
     from ...catalog._writing import output_format
 
-    format = output_format(destination, format)
-    protect_inputs([model], [destination])
-    check_writable(destination, overwrite=arguments.overwrite)
+    format, checked = output_format(destination, format), Options(**options)
+    check_result_file(destination, [*model_files(model)], overwrite=checked.overwrite)
     model = model and as_model(model)
     ra, dec, radius = map(str.strip, arguments.cone)
     table = archives.sdss((ra, dec), radius, release=arguments.release, url=arguments.url)
-    result = classify(table, model, **options)
-    write(result, destination, format=format, overwrite=arguments.overwrite)
-    summary = Summary(prefix=arguments.prefix)
-    summary.add(result)
-    return summary
+    return write_classified(Catalogue(table), destination, model, checked, format, progress=True)

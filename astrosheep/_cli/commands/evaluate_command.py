@@ -19,17 +19,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Print the scores."""
-    from ..._classify.resuming import protect_inputs
     from ..._results.evaluation import evaluate
     from ...catalog import write
-    from ...catalog._atomic import check_writable
+    from ...catalog._stream import check_output
     from ...catalog._writing import output_format
-    from ..scores_text import scores_text
+    from ..scores_text import are_scores, scores_text
 
     if arguments.output:
-        protect_inputs([arguments.source], [arguments.output])
         output_format(arguments.output)
-        check_writable(arguments.output, overwrite=arguments.overwrite)
+        check_output(
+            arguments.output, [arguments.source], overwrite=arguments.overwrite, replaces=are_scores
+        )
     names = ("by", "label", "redshift", "prefix", "max_p_z_outlier")
     options = {name: getattr(arguments, name) for name in names}
     scores = evaluate(arguments.source, bins=_bins(arguments.bins), **options)

@@ -31,9 +31,10 @@ def run(arguments: argparse.Namespace) -> None:
 
     from ..._classify.options import Options
     from ..._results.pdf_files import pdf_file
+    from ...catalog._catalogue import Catalogue
 
     done = pdf_file(
-        arguments.source,
+        Catalogue(arguments.source, table=arguments.table),
         arguments.destination,
         arguments.grid,
         options.pop("model"),
@@ -41,7 +42,6 @@ def run(arguments: argparse.Namespace) -> None:
         Options(**options),
         qp=arguments.qp,
         ancillary=[name for names in arguments.ancillary for name in names.split(",")],
-        table=arguments.table,
     )
     print(
         f"Computed p(z) of {done.rows - done.without_pdf:,} rows with model {done.model}, given "

@@ -1,7 +1,6 @@
 """Cut a sample of one class to a purity or a completeness."""
 
 import argparse
-from pathlib import Path
 
 from ..table_options import add_output_options, add_table_option
 
@@ -15,6 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     goal = parser.add_mutually_exclusive_group(required=True).add_argument
     goal("--purity", type=float, metavar="P", help="the largest sample this pure, such as 0.9")
     goal("--completeness", type=float, metavar="C", help="the purest sample this complete")
+    add("--include-flagged", action="store_true", help="also consider rows with a warning flag")
     add("--prefix", default="", help="the prefix that IN was classified with")
     add_table_option(parser, "IN")
     add_output_options(parser)
@@ -22,20 +22,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Write the sample, and say what it is."""
-    from ..._classify.resuming import protect_inputs
     from ..._results.cut import Goal
     from ..._results.selection import Selection, select_file
+    from ...catalog._catalogue import Catalogue
 
-    source, destination = Path(arguments.source), arguments.destination
+    catalogue, destination = (
+        Catalogue(arguments.source, table=arguments.table),
+        arguments.destination,
+    )
     goal = Goal(arguments.purity, arguments.completeness)
-    selection = Selection(arguments.name, goal, arguments.prefix)
-    protect_inputs([source], [destination])
-    options = {name: getattr(arguments, name) for name in ("table", "format", "overwrite")}
-    cut, total = select_file(source, destination, selection, **options)
+    selection = Selection(arguments.name, goal, arguments.include_flagged, arguments.prefix)
+    options = {name: getattr(arguments, name) for name in ("format", "overwrite")}
+    cut = select_file(catalogue, destination, selection, **options)
     print(
-        f"Selected {cut.rows:,} of {total:,} rows as {selection.name}, "
+        f"Selected {cut.rows:,} of {selection.rows:,} rows as {selection.name}, "
         f"at a probability of {cut.probability:.4g} or more."
     )
+    if selection.flagged:
+        print(f"Flagged rows left out: {selection.flagged:,}. --include-flagged considers them.")
     if selection.trusted:
         print(
             f"Expected purity: {cut.purity:.1%}, and {cut.last_purity:.1%} in the least probable "
@@ -44,6 +48,6 @@ def run(arguments: argparse.Namespace) -> None:
     else:
         print(
             f"Expected completeness: {cut.completeness:.1%}. The purity is unknown, since the "
-            "model cannot vouch for this population (flag 7)."
+            "table is unlike the model's training rows (flag 7)."
         )
     print(f"Wrote {destination}.")

@@ -29,16 +29,15 @@ def run(arguments: argparse.Namespace) -> None:
     from astropy.table import vstack
 
     from ... import sheep
-    from ..._classify.resuming import protect_inputs
     from ...catalog import read, write
-    from ...catalog._atomic import check_writable
+    from ...catalog._stream import check_output
     from ...photometry._redshifts import find_redshift
     from ...sheep._paper import sample_caveat
     from ...sheep._protocols import find_sdss_photoz
+    from ..scores_text import are_scores
 
     if output := arguments.output:
-        protect_inputs([arguments.source], [output])
-        check_writable(output, overwrite=arguments.overwrite)
+        check_output(output, [arguments.source], overwrite=arguments.overwrite, replaces=are_scores)
     table = read(arguments.source)
     options = training_options(arguments)
     columns = ("label", "redshift", "magnitudes", "fluxes", "extra")

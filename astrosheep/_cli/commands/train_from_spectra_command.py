@@ -55,15 +55,18 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _check_labels_file(arguments: argparse.Namespace) -> None:
-    from ..._classify.resuming import protect_inputs
-    from ...catalog._atomic import check_writable
+    from ...catalog._stream import check_output
     from ...catalog._writing import output_format
 
     if Path(arguments.labels).resolve() == Path(arguments.model).resolve():
         raise ValueError("The model and --labels need a file each.")
-    protect_inputs([arguments.source], [arguments.labels])
     output_format(arguments.labels)
-    check_writable(arguments.labels, overwrite=arguments.overwrite)
+    check_output(
+        arguments.labels,
+        [arguments.source],
+        overwrite=arguments.overwrite,
+        replaces=lambda existing: "class" in existing.head.colnames,
+    )
 
 
 def _addresses(given: list[str] | None) -> str | dict[str, str] | None:

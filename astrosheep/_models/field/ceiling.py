@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..._schema.classes import CLASSES, QSO
 from .counts import GRID, completeness, quasar_counts
 
 _NODES = np.arange(16.0, 25.0)  # Magnitudes, between which the factor's logarithm is linear.
@@ -30,10 +31,12 @@ def fit_quasar_odds(p_qso: np.ndarray, magnitudes: np.ndarray, area: float) -> Q
     )
 
 
-def quasar_factors(odds: QuasarOdds, magnitudes: np.ndarray) -> np.ndarray:
-    """Return each source's factor. One with no magnitude is likely faint, and takes the least."""
+def quasar_log_odds(odds: QuasarOdds, magnitudes: np.ndarray) -> np.ndarray:
+    """Return classes x sources. A source with no magnitude is likely faint, and takes the least."""
     nodes, factors = np.array(odds).T
-    return np.nan_to_num(np.exp(np.interp(magnitudes, nodes, np.log(factors))), nan=factors.min())
+    terms, logs = np.zeros((len(CLASSES), len(magnitudes)), np.float32), np.log(factors)
+    terms[QSO] = np.nan_to_num(np.interp(magnitudes, nodes, logs), nan=logs.min())
+    return terms
 
 
 def _node_weights(magnitudes: np.ndarray) -> np.ndarray:

@@ -1,10 +1,11 @@
 """How many quasars the sky holds, and how many of them a catalogue can have detected."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
 
-from ...photometry._inputs import Input, band_indices, band_magnitudes, reference_index
+from ...photometry._inputs import Input, band_indices, reference_index
 
 I_BAND_MICRONS = 0.76
 REDSHIFT_EDGES = (2.2, 3.5)
@@ -20,8 +21,6 @@ _LOG_COUNTS = np.log(
     ]
 )
 GRID = np.arange(14, 25, 0.05) + 0.025  # Magnitudes, for sums over the counts.
-# Galaxies, quasars and stars among 111 million SDSS + WISE sources (Clarke et al. 2020).
-FIELD_SHARES = np.array([0.45, 0.02, 0.53])
 _FIELD_SLOPE = 0.3  # Of the logarithm of all sources' counts, for each magnitude.
 
 
@@ -38,13 +37,23 @@ def quasars_brighter_than(magnitude: float) -> float:
 def count_magnitudes(inputs: Sequence[Input], values: np.ndarray) -> np.ndarray | None:
     """Return the AB magnitudes to compare with the counts, or None if the inputs have none.
 
-    They are those of the band nearest to i. Quasars are flat enough in AB for any band to serve.
+    Each is from the band nearest to i that the source has. Quasars are flat enough in AB for any
+    band to serve.
     """
     index = reference_index(inputs, I_BAND_MICRONS)
     if index is None or inputs[index].unit != "nanomaggy":
         return None
-    band = [band for band in band_indices(inputs) if index in band]
-    return band_magnitudes(band, values)[0] + inputs[index].vega_offset
+
+    def distance(band: list[int]) -> tuple[bool, float]:
+        return index not in band, abs(inputs[band[0]].wavelength - I_BAND_MICRONS)
+
+    magnitudes = np.full(values.shape[1], np.nan, np.float32)
+    for other in itertools.chain(*sorted(band_indices(inputs), key=distance)):
+        if not (missing := np.isnan(magnitudes)).any():
+            break
+        if inputs[other].unit == "nanomaggy":
+            np.copyto(magnitudes, values[other] + inputs[other].vega_offset, where=missing)
+    return magnitudes
 
 
 def completeness(magnitudes: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Tell spectroscopic targets from a field, however either was cut on its photometry."""
+"""Recognise a field among tables that have spectra, however it was cut on its photometry."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,6 +11,11 @@ from ..joint.network import Network, softmax
 from ..shares import fit_shares
 
 FIELD_KINDS = 2  # Extended sources and point sources. The other kinds are the targets' classes.
+
+# A field must be likelier than targets by this logarithm for each source, and by the margin in
+# all. The margin is more than one source can give, so no artefact or rare target decides.
+_CLEAR_EVIDENCE, _MARGIN, _MOST_EVIDENCE = 0.25, 6.0, 4.0
+_MOST_SOURCES = 1000
 
 
 @dataclass(frozen=True)
@@ -34,14 +39,19 @@ class Detector:
     network: Network
     reference: np.ndarray
 
-    def evidence(self, magnitudes: np.ndarray) -> float:
-        """Return the log-likelihood of targets over a field, for the mean source of a catalogue.
+    def shows_field(self, magnitudes: np.ndarray) -> bool:
+        """Return whether some magnitudes, as bands x sources, are clearly a field's."""
+        some = magnitudes[list(self.bands), :: magnitudes.shape[1] // _MOST_SOURCES + 1]
+        distinct = some[:, np.unique(np.nansum(some, axis=0, dtype=float), return_index=True)[1]]
+        return distinct.size > 0 and (self._evidence(distinct) - _CLEAR_EVIDENCE).sum() > _MARGIN
+
+    def _evidence(self, magnitudes: np.ndarray) -> np.ndarray:
+        """Return each source's log-likelihood in a field over that among targets.
 
         Each population takes the mix of its kinds that fits best. Both are cut to the ranges of
         magnitude and colour that the catalogue spans, so that a field's blue point sources are
         compared with a field's and with the targets' blue sources, and not with either whole.
         """
-        magnitudes = magnitudes[list(self.bands)]
         spans, (known, chances) = _with_colours(magnitudes), self._reference
         low, high = (extreme.reduce(spans, axis=1)[:, None] for extreme in (np.fmin, np.fmax))
         inside = ~((known < low) | (known > high)).any(axis=0)
@@ -51,8 +61,7 @@ class Detector:
             np.log(fit_shares(kinds, np.full(len(kinds), 1 / len(kinds)), tolerance=1e-3) @ kinds)
             for kinds in np.split(likelihoods, [FIELD_KINDS])
         )
-        # No one source, such as an artefact or a rare target, may decide for the rest.
-        return float((targets - field).clip(-4, 4).mean())
+        return (field - targets).clip(-_MOST_EVIDENCE, _MOST_EVIDENCE)
 
     def _likelihoods(self, magnitudes: np.ndarray) -> np.ndarray:
         return softmax(np, self.network.logits(magnitudes, len(self.network.offsets)))

@@ -12,14 +12,15 @@ import numpy as np
 
 from ..._schema.classes import CLASSES, GALAXY, QSO
 from ...photometry._inputs import Input, band_indices, band_magnitudes, main_indices
+from ..class_counts import ClassCounts
 from ..estimator import Estimator
 from ..gaps import random_gaps
 from ..joint.logits import fit_logits
-from ..joint.network import Network, softmax
+from ..joint.network import Network
+from ..population_model import Correction, PopulationModel
 from ..ranges import SafeRanges, enough_photometry
 from ..sample import Sample
 from ..shares import log_shares
-from .calibration import FieldCalibration
 from .counts import completeness, count_magnitudes
 from .detector import Detector
 from .dimming import dimmed, draw_quasars
@@ -44,8 +45,8 @@ def fit_field(
     area: float,
     ranges: SafeRanges,
     seed: int,
-) -> FieldCalibration:
-    """Return the calibration for a field's inputs x sources, which fill some square degrees."""
+) -> tuple[PopulationModel, Detector]:
+    """Return a model's parts for a field's inputs x sources, which fill some square degrees."""
     rng = np.random.default_rng(seed)
     field = field[:, enough_photometry(labelled.inputs, field)]
     indices = np.flatnonzero(np.isfinite(field).mean(axis=1) > 0.01).tolist()
@@ -64,14 +65,16 @@ def fit_field(
     offsets = np.log(answers)
     if share:
         offsets[QSO] += np.log(is_quasar.mean() / share * (1 - share) / (1 - is_quasar.mean()))
-    correction = fit_logits(inputs, values, truth, offsets, rng, length=2)
+    correction = Correction(fit_logits(inputs, values, truth, offsets, rng, length=2), indices)
     prior = truth[:, ~is_quasar].mean(axis=1) * (1 - share)
     prior[QSO] = share
     sources = field[:, rng.integers(field.shape[1], size=_DRAWS // 2)]
-    ratio = softmax(np, correction.logits(sources[indices]))
-    extended = rng.random(sources.shape[1]) < estimator.probabilities(sources, ratio)[GALAXY]
+    p_galaxy = estimator.probabilities(sources, correction(sources))[GALAXY]
+    extended = rng.random(sources.shape[1]) < p_galaxy
     detector = fit_detector(labelled.inputs, sources, extended, labelled, rng)
-    return FieldCalibration(prior / prior.sum(), ranges, detector, correction, indices)
+    members = truth * (prior / truth.mean(axis=1).clip(1e-12))[:, None]
+    counts = ClassCounts.of_members(labelled.inputs, matrix, members)
+    return PopulationModel(estimator, ranges, prior / prior.sum(), counts, correction), detector
 
 
 def _labelled_field(

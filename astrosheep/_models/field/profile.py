@@ -13,7 +13,7 @@ from ..shares import fit_shares
 BINS = 8
 # The share of a catalogue that may lie in other bins than training would put it in. Other
 # samples of SDSS's targets reach 0.15, and fields start at 0.25 even when cut to bright sources.
-MAX_DISTANCE = 0.18
+_MAX_DISTANCE = 0.18
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,11 @@ class TrainingProfile:
                 np.add.at(counts[number], (sample.classes[known], bins), 1)
         return cls(edges, counts)
 
-    def distance(self, inputs: Sequence[Input], values: np.ndarray) -> float:
+    def fits(self, inputs: Sequence[Input], values: np.ndarray) -> bool:
+        """Return whether some sources could be more of the training rows."""
+        return self._distance(inputs, values) <= _MAX_DISTANCE
+
+    def _distance(self, inputs: Sequence[Input], values: np.ndarray) -> float:
         """Return the largest total variation between a catalogue and the best mix of classes.
 
         What sampling alone would give is taken off.

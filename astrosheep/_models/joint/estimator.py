@@ -7,6 +7,7 @@ import numpy as np
 
 from ..._runtime import require
 from ..._schema.classes import CLASSES, GALAXY, PROBABILITY_COLUMNS, QSO
+from ..._schema.columns import JOINT_REDSHIFTS
 from ...photometry._inputs import Input
 from ..estimator import Estimator, Parts, Prediction, Report
 from ..held_out import HELD_OUT, held_out_scores, predict_all
@@ -14,7 +15,7 @@ from ..importances import importance_reports
 from ..sample import Sample
 from ..shares import log_shares
 from .network import Network, softmax
-from .prediction import REDSHIFT_COLUMNS, forward, redshift_cdf
+from .prediction import forward, redshift_cdf
 
 _IMPORTANCE_ROWS = 20_000
 _BLOCK_ROWS = 25_008  # For 64 units. Not a power of two, at which rows collide in the cache.
@@ -82,12 +83,12 @@ class JointEstimator(Estimator):
     @property
     def outputs(self) -> tuple[str, ...]:
         """The redshift columns, unless training had no redshifts."""
-        return REDSHIFT_COLUMNS if self.settings["redshifts"] else ()
+        return JOINT_REDSHIFTS if self.settings["redshifts"] else ()
 
-    def predict(self, values: np.ndarray, prior_ratio: np.ndarray | None = None) -> Prediction:
+    def predict(self, values: np.ndarray, log_odds: np.ndarray | None = None) -> Prediction:
         """Answer for a block of inputs x sources."""
-        prior = self._prior if prior_ratio is None else self._prior * prior_ratio
-        named = self._forward(values, log_shares(prior))
+        own = log_shares(self._prior)
+        named = self._forward(values, own if log_odds is None else own + log_odds)
         classes = named["class"].astype(np.intp)
         columns = {name: named[name] for name in self.outputs}
         for code in (GALAXY, QSO):

@@ -9,20 +9,11 @@ from ..._schema.columns import OUTLIER_THRESHOLD
 from . import network as net
 from .features import Array
 
-REDSHIFT_COLUMNS = (
-    "z_phot",
-    "z_phot_galaxy",
-    "z_phot_qso",
-    "z_phot_lo",
-    "z_phot_hi",
-    "p_z_outlier",
-)
-
 
 def forward(
     xp: Any, network: net.Network, values: Array, log_prior: Array, *, redshifts: bool
 ) -> dict[str, Array]:
-    """Return the probabilities, the class's code and any `REDSHIFT_COLUMNS`, by name."""
+    """Return the probabilities, the class's code and any `JOINT_REDSHIFTS`, by name."""
     count = net.MIXTURE_LOGITS.stop if redshifts else net.LOGITS.stop
     outputs = network.outputs(xp, network.features(xp, values), count)
     p = net.softmax(xp, outputs[net.LOGITS] + log_prior)

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from ..._runtime import progress_bar, require
 from ..._schema.classes import CLASSES, STAR
+from ..._schema.columns import SHEEP_REDSHIFTS, SHEEP_VOTES
 from ...photometry._inputs import Input
 from ..boosters import BOOSTERS, Booster
 from ..estimator import Estimator, Parts, Prediction, Report
@@ -33,8 +34,6 @@ CLAIMANTS = np.array(
         for bits in range(2 ** len(CLASSES))
     ]
 )
-REDSHIFT_COLUMNS = ("z_phot", "z_phot_level1", "p_z_outlier")
-VOTE_COLUMNS = ("certainty", "claimed_by")
 IMPORTANCE_ROWS = 2000
 SIMILAR_PRIOR = 1.5  # The vote knows only the training mix, and stands while odds move by less.
 
@@ -165,18 +164,18 @@ class SheepEstimator(Estimator):
     def outputs(self) -> tuple[str, ...]:
         """The redshifts, if training had any, and how one-versus-all voted."""
         voting = self.settings["approach"] == ONE_VERSUS_ALL
-        redshifts = REDSHIFT_COLUMNS if self.settings["photo_z"] else ()
-        return redshifts + (VOTE_COLUMNS if voting else ())
+        redshifts = SHEEP_REDSHIFTS if self.settings["photo_z"] else ()
+        return redshifts + (SHEEP_VOTES if voting else ())
 
-    def predict(self, values: np.ndarray, prior_ratio: np.ndarray | None = None) -> Prediction:
+    def predict(self, values: np.ndarray, log_odds: np.ndarray | None = None) -> Prediction:
         """Answer by vote or, under another class mix, with the likeliest class."""
         outcome = run_stages(values, self._features, self._answer, self.settings)
         codes = np.array(self.settings["classes"])
         known = calibrated(outcome.probabilities, self.settings["calibration"])
-        known = reweight(known, ratio := None if prior_ratio is None else prior_ratio[codes])
+        known = reweight(known, odds := None if log_odds is None else log_odds[codes])
         classes, unresolved = outcome.verdicts(known.argmax(axis=0), self.settings["threshold"])
-        if ratio is not None:
-            near = ratio.max(axis=0) < SIMILAR_PRIOR * ratio.min(axis=0)
+        if odds is not None:
+            near = np.ptp(odds, axis=0) < np.log(SIMILAR_PRIOR)
             classes = np.where(near, classes, known.argmax(axis=0))
         if outcome.claims is not None:
             outcome.columns["certainty"] = CERTAINTIES[outcome.uncertain.astype(int) + unresolved]

@@ -114,7 +114,7 @@ class Ensemble(Estimator):
             ensemble.reports |= ensemble._examine(test or validation, options.seed)
         return ensemble
 
-    def predict(self, values: np.ndarray, prior_ratio: np.ndarray | None = None) -> Prediction:
+    def predict(self, values: np.ndarray, log_odds: np.ndarray | None = None) -> Prediction:
         """Answer for a block of inputs x rows."""
         if self.settings["imputation"]:
             member_probabilities = self.member_set.member_probabilities(values, self.stack.members)
@@ -123,7 +123,7 @@ class Ensemble(Estimator):
             (probabilities,) = self.member_set.member_probabilities(
                 values, [WITHOUT_IMPUTATION]
             ).values()
-        probabilities = reweight(probabilities, prior_ratio)
+        probabilities = reweight(probabilities, log_odds)
         return Prediction(probabilities, probabilities.argmax(axis=0))
 
     def scores(self, values: np.ndarray, truth: np.ndarray) -> dict[str, Report]:

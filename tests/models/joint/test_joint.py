@@ -39,7 +39,7 @@ def test_torch_agrees_with_numpy(device):
     on_torch = Classifier(sample_of(table), None, Options(population="field", threads=2))
     on_torch._on_gpu = as_model(None).field.estimator.on_gpu(device)
     on_torch._on_gpu.block_rows = 1000
-    assert_same_results(on_torch(table), classify(table, prior="field"), atol=1e-3)
+    assert_same_results(on_torch(table), classify(table, population="field"), atol=1e-3)
 
 
 def test_no_array_is_left_behind_on_the_cpu():
@@ -120,7 +120,7 @@ def test_a_student_learns_from_its_teachers():
 
 
 def test_fine_tuning_keeps_the_inputs_and_the_wider_ranges(sdss):
-    shipped, tuned = as_model(None), train(sdss, start="shipped", epochs=40)
+    shipped, tuned = as_model(None), train(sdss, start="sdss", epochs=40)
     assert tuned.inputs == shipped.inputs
     assert tuned.training["start"] == shipped.checksum
     assert tuned.ranges.reference[2] >= shipped.ranges.reference[2]
