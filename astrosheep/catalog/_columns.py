@@ -10,8 +10,9 @@ import numpy as np
 from astropy.table import Column, MaskedColumn, Table
 from numpy.typing import DTypeLike
 
-MISSING_MARKERS = (-9999.0, 9999.0, -999.0, 99.0, -99.0)
-_GAP_WORDS = ["", "null", "none", "-", "--"]
+from ._missing import MISSING_MARKERS as MISSING_MARKERS
+from ._missing import is_missing_word
+
 _ELEMENT = re.compile(r"(.+)\[(\d+)\]")
 
 
@@ -100,18 +101,30 @@ def values_and_mask(column: Any) -> tuple[np.ndarray, np.ndarray | None]:
 
 def numbers_and_mask(column: Any) -> tuple[np.ndarray, np.ndarray | None]:
     """Return `values_and_mask` for a column that must hold one number a row."""
-    values, mask = values_and_mask(column)
+    values, mask = _one_a_row(column)
     if values.ndim == 1 and values.dtype.kind in "biuf":
         return values, mask
     name = getattr(getattr(column, "info", None), "name", None)
     if values.ndim != 1:
         raise ValueError(f"Column {name!r} has shape {values.shape}, not one number a row.")
     words = as_text(column)
-    words = np.where(np.isin(np.strings.lower(words), _GAP_WORDS), "nan", words)
+    words = np.where(is_missing_word(words), "nan", words)
     try:
         return words.astype(float), None
     except ValueError as error:
-        raise ValueError(f"Column {name!r} must hold numbers, but has text: {error}.") from None
+        has_comma = re.search(r"'[-+]?\d+,\d+'", str(error))
+        hint = " If the comma is a decimal comma, replace it with a point." if has_comma else ""
+        raise ValueError(
+            f"Column {name!r} must hold numbers, but has text: {error}.{hint}"
+        ) from None
+
+
+def _one_a_row(column: Any) -> tuple[np.ndarray, np.ndarray | None]:
+    """Return `values_and_mask`, with arrays of one element, as CasJobs saves, made single."""
+    values, mask = values_and_mask(column)
+    if values.shape[1:] != (1,):
+        return values, mask
+    return values[:, 0], None if mask is None else mask[:, 0]
 
 
 def as_floats(column: Any, dtype: DTypeLike = np.float64) -> np.ndarray:
@@ -125,7 +138,7 @@ def as_floats(column: Any, dtype: DTypeLike = np.float64) -> np.ndarray:
 
 def as_text(column: Any) -> np.ndarray:
     """Return a column as stripped strings, empty where it is masked."""
-    values, mask = values_and_mask(column)
+    values, mask = _one_a_row(column)
     words = np.strings.decode(values, "utf-8", "replace") if values.dtype.kind == "S" else values
     words = np.strings.strip(words.astype(str))
     return words if mask is None else np.where(mask, "", words)

@@ -11,6 +11,7 @@ from ._columns import list_names, table_of, values_and_mask
 from ._formats.promotion import concatenate
 
 _RESULT_KEYS = ("AS_MODEL", "AS_METH", "AS_PRIOR", "AS_POP")
+_SELECTED = "@SEL@"
 
 
 class PartCheck:
@@ -24,14 +25,18 @@ class PartCheck:
         if not len(table):
             return table
         units = {n: getattr(column, "unit", None) for n, column in table.columns.items()}
-        entries = ((str(key).upper(), value) for key, value in table.meta.items())
-        record = {key: str(value) for key, value in entries if key.endswith(_RESULT_KEYS)}
+        record = _record(table)
         first, first_units, first_record = self._first = self._first or (name, units, record)
         if units != first_units:
             odd = [n for n in first_units | units if units.get(n, 0) != first_units.get(n, 0)]
             raise ValueError(
                 f"{first} and {name} are not parts of one catalogue: {list_names(odd)} must be "
                 "in both, with the same units. Leave one of them out, or make them alike."
+            )
+        if (_SELECTED in record) != (_SELECTED in first_record) and record and first_record:
+            raise ValueError(
+                f"One of {first} and {name} is a selected sample, whose rows may be in the other "
+                "and would count twice. Keep samples apart from whole results."
             )
         # In memory, the first chunk alone may carry the metadata.
         if record != first_record and (record or isinstance(name, Path)):
@@ -43,6 +48,18 @@ class PartCheck:
         if list(units) == list(first_units):
             return table
         return type(table)([table[n] for n in first_units], meta=table.meta, copy=False)
+
+
+def _record(table: Table) -> dict[str, str]:
+    """Return what the parts of one result have in common."""
+    meta = {str(key).upper(): str(value) for key, value in table.meta.items()}
+    record = {key: value for key, value in meta.items() if key.endswith(_RESULT_KEYS)}
+    for key, value in meta.items():
+        if key.endswith("AS_PFROM") and value == "estimated":  # Each file has a mix of its own.
+            record[key.replace("AS_PFROM", "AS_PRIOR")] = value
+        elif key.endswith(_SELECTED):
+            record[_SELECTED] = "yes"
+    return record
 
 
 def join(tables: Iterable[Table]) -> Table:

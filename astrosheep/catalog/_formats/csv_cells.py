@@ -5,6 +5,7 @@ import re
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from .._missing import MISSING_PATTERN
 from .arrow import without
 from .promotion import EXACT_IN_A_FLOAT
 
@@ -12,15 +13,15 @@ from .promotion import EXACT_IN_A_FLOAT
 #: declinations, and "gaps" has only words for missing. "digits" is text that looks whole but
 #: would lose something as a number: leading zeros, the sign of -0, or its last digits.
 KINDS = ("empty", "dashes", "gaps", "bool", "int64", "uint64", "digits", "float64", "text")
-MISSING_WORDS = ["", "-", "--", "---", "\\n"]
-MISSING_WORDS += ["null", "nan", "-nan", "none", "na", "n/a", "#n/a", "indef"]
 
 _LONG_WHOLE = r"^[-+]?[0-9]{16,}(\.0*)?$"
 _SAMPLE = 20
-_MISSING = "|".join(word.replace("\\", r"\\") for word in MISSING_WORDS)
-_NOT_TEXT = re.compile(rf"(?i)[-+\N{{MINUS SIGN}}\d.,de]+|[-+]?inf(inity)?|true|false|{_MISSING}")
+_NOT_TEXT = re.compile(
+    rf"(?i)[-+\N{{MINUS SIGN}}\d.,de]+|[-+]?inf(inity)?|true|false|{MISSING_PATTERN}"
+)
 # What a spreadsheet would run. Signed numbers and angles, such as -07:46:12, can run nothing.
-_FORMULA, _HARMLESS = r"'*(?:\s*[=+\-@]|[\t\r])", r"^[+\-][0-9 .:dms\-]*$"
+_FORMULA = r"'*(?:\s*[=+\-@]|[\t\r])"
+_HARMLESS = r"^[+\-](?:[0-9 .:dms\-]*|[0-9.]+[eEdD][+\-]?[0-9]+|(?i:inf|nan))$"
 
 
 def parse(
@@ -49,6 +50,11 @@ def keep_as_text(words: pa.Array) -> pa.Array:
     return pc.if_else(runs, pc.utf8_replace_slice(words, 0, 0, "'"), words) if _any(runs) else words
 
 
+def as_written(name: str) -> str:
+    """Undo `keep_as_text` for a column's name."""
+    return re.sub(f"^'({_FORMULA})", r"\1", name)
+
+
 def _any(flags: pa.ChunkedArray) -> bool:
     return bool(pc.any(flags).as_py())
 
@@ -61,7 +67,7 @@ def _all_match(cells: pa.ChunkedArray, pattern: str) -> bool:
 
 def _tidy(cells: pa.ChunkedArray, decimal_comma: bool) -> pa.ChunkedArray:
     """Return numbers as they are typed in the one spelling that Arrow reads."""
-    cells = without(pc.utf8_trim_whitespace(cells), f"(?i)^({_MISSING})$")
+    cells = without(pc.utf8_trim_whitespace(cells), f"(?i)^({MISSING_PATTERN})$")
     cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
     if _any(pc.match_substring(cells, "d", ignore_case=True)):  # Fortran's exponent.
         cells = pc.replace_substring_regex(cells, r"(\.\d*)[dD]([-+]?\d+)$", r"\1e\2")

@@ -11,8 +11,9 @@ from math import inf
 
 from astropy import units as u
 
+from .._missing import MISSING_WORDS
 from . import MAX_BYTES, check_size
-from .csv_cells import MISSING_WORDS
+from .csv_cells import as_written
 from .delimited import split
 from .metadata import Metadata, parse_unit
 from .request import Request
@@ -67,7 +68,7 @@ def find_header(request: Request, stream: Iterable[str], offset: int) -> Header:
         request.warn(f"has no line of names, so its columns are read as col1 to {names[-1]}")
     else:
         header.lines, units = sample.below_names(at, is_vizier=bool(vizier))
-        names = sample.cells(at)
+        names = list(map(as_written, sample.cells(at)))
     header.names = request.unique([name or f"col{number}" for number, name in enumerate(names)])
     header.unnamed = {made for made, name in zip(header.names, names, strict=True) if not name}
     for name, unit in zip(header.names, units, strict=False):

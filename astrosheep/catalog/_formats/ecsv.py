@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from astropy.table import Table
 
+from .._missing import MISSING_PATTERN
 from . import Cells, row_slices
 from .arrow import from_arrow, is_text, text_width, to_arrow, without
 from .delimited import parse_block, read_blocks, split, tidy_block
@@ -56,7 +57,7 @@ def _typed(words: pa.ChunkedArray, datatype: str, nulls: tuple[str, ...]) -> pa.
     try:
         return words.cast(datatype)
     except pa.ArrowInvalid:
-        return without(pc.utf8_trim(words, " +"), "(?i)^(null|nan|none|--)?$").cast(datatype)
+        return without(pc.utf8_trim(words, " +"), f"(?i)^({MISSING_PATTERN})$").cast(datatype)
 
 
 def write(

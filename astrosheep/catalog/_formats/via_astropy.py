@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from astropy.table import Table
 
+from .._missing import MISSING_WORDS
 from . import chunk_rows
 from .detection import cds_readme
 from .metadata import parse_unit
@@ -44,7 +45,8 @@ def _tables(request: Request, format: str) -> Iterator[Table]:
         readme = cds_readme(request.path)
         source = {"readme": str(readme)} if readme else {"data_start": "guess"}
         # Some journals mark a missing number with dashes that the description does not mention.
-        dashes = [("-" * length, "0") for length in (0, *range(2, 10))]
+        # A single dash is the sign of a declination.
+        dashes = [(word, "0") for word in MISSING_WORDS if set(word) <= {"-"} and word != "-"]
         rows = str(request.path) if readme else lines
         yield _parse(rows, format, guess=False, fill_values=dashes, **source)
     else:
@@ -64,7 +66,8 @@ def _ipac_tables(request: Request) -> Iterator[Table]:
             raise ValueError("an IPAC table needs a line of names between bars")
         empty = _parse(head, "ascii.ipac", guess=False)
         numeric = [column.name for column in empty.itercols() if column.dtype.kind != "U"]
-        gaps = [(word, "0", *numeric) for word in ("null", "-", "--", "---") if numeric]
+        words = {case(word) for word in MISSING_WORDS for case in (str, str.upper, str.title)}
+        gaps = [(word, "0", *numeric) for word in words if numeric]
         # With no line of types, Astropy must see every row to tell them.
         whole = request.whole or len(bars) < 2
         step = None if whole else chunk_rows(_BYTES_A_CHARACTER * len(bars[0]))

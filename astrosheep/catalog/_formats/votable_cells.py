@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from .._missing import MISSING_WORDS
 from . import Cells
 from .records import with_gaps
 from .request import parsing
 from .text import is_too_uneven
 
 CHARACTER_BYTES = {"char": 1, "unicodeChar": 2}
-_MISSING = frozenset(["", "null", "NULL", "Null", "NaN", "nan", "-", "--", "---"])
 _STRICT = {"verify": "exception", "version_1_3_or_later": True}
 
 
@@ -21,16 +21,16 @@ def from_words(words: list[str], field: Any, dtype: np.dtype) -> Cells:
     if field.datatype in CHARACTER_BYTES:
         lengths = np.fromiter(map(len, words), int, len(words))
         return np.array(words, object if is_too_uneven(lengths) else "U"), lengths == 0
+    missing = np.fromiter(map(MISSING_WORDS.__contains__, map(str.lower, words)), bool, len(words))
     if dtype.shape or dtype.kind in "Oc" or field.datatype == "bit":
         with parsing():
             cells = [
-                None if word in _MISSING else field.converter.parse(word.replace(",", " "), _STRICT)
-                for word in words
+                None if is_missing else field.converter.parse(word.replace(",", " "), _STRICT)
+                for word, is_missing in zip(words, missing, strict=True)
             ]
         return from_cells(cells, dtype)
     if field.datatype == "boolean":
         return decode(np.array([word.encode()[:1] for word in words], "S1").view("u1"), field)
-    missing = np.fromiter(map(_MISSING.__contains__, words), bool, len(words))
     for row in np.flatnonzero(missing).tolist():
         words[row] = "nan" if dtype.kind == "f" else "0"
     try:
