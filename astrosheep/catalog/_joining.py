@@ -11,7 +11,7 @@ from ._columns import list_names, table_of, values_and_mask
 from ._formats.promotion import concatenate
 
 _RESULT_KEYS = ("AS_MODEL", "AS_METH", "AS_PRIOR", "AS_POP")
-_SELECTED = "@SEL@"
+_SELECTED = "AS_SELEC"
 
 
 class PartCheck:
