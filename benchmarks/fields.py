@@ -1,5 +1,7 @@
 """The SDSS model's figures on real fields, with no options. The tests hold it to them."""
 
+from dataclasses import replace
+
 import numpy as np
 
 import astrosheep
@@ -84,7 +86,7 @@ if __name__ == "__main__":
             method,
             catalogue=shared / "sky" / "willman1_train.fits",
         )
-        plain = astrosheep.Model(own.inputs, own.prior, own.ranges, own.estimator, {})
+        plain = replace(own, by_population={"targets": own.for_population("targets")})
         for how, rows in [
             ("as targets", astrosheep.classify(leo, plain, population="targets")),
             ("held to the count", astrosheep.classify(leo, plain)),

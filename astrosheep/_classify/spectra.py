@@ -39,7 +39,7 @@ def has_spectra(table: Table, marks: Marks) -> bool:
     for name, test in marks.items():
         if table[name].ndim == 1:
             known |= test(table[name])
-        if len(table) and known.mean() >= SHARE_WITH_SPECTRA:
+        if np.count_nonzero(known) >= SHARE_WITH_SPECTRA * len(table):
             return True
     return False
 

@@ -35,11 +35,11 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 
 def model_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """Return the options as keywords of `classify`."""
-    from .._schema.population import EQUAL, ESTIMATE, as_shares, parse_shares
+    from .._schema.population import EQUAL, ESTIMATE, FIELD, TARGETS, as_shares, parse_shares
 
     prior = arguments.prior
     if prior not in (None, EQUAL, ESTIMATE):
-        as_shares(prior := parse_shares(prior) if "=" in prior else prior)
+        as_shares(prior := prior if prior in (FIELD, TARGETS) else parse_shares(prior))
     columns: dict[str, str] = {}
     for pair in arguments.column:
         name, _, column = (part.strip() for part in pair.partition("="))

@@ -61,13 +61,14 @@ def model_arguments(arguments: argparse.Namespace, sources: Sequence[Any]) -> di
     """Return those and the `training_options` as keywords, once the model can safely be written."""
     from .._models.estimator import estimator_class
     from .._models.storage import check_model_name
-    from ..catalog._stream import check_output
+    from ..catalog._stream import check_output, protect_inputs
 
     options = {name: getattr(arguments, name) for name in ("method", "start", "holdout", "area")}
     options |= training_options(arguments)
     tables = map(options.get, estimator_class(options["method"]).table_options)
+    protect_inputs([*sources, *tables], [arguments.model])
     check_model_name(arguments.model)
-    check_output(arguments.model, [*sources, *tables], overwrite=arguments.overwrite)
+    check_output(arguments.model, overwrite=arguments.overwrite)
     return options
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -84,6 +84,14 @@ class Model:
     def estimator(self) -> Estimator:
         """The fitted method, as it answers for targets."""
         return self.for_population(TARGETS).estimator
+
+    def with_estimator(self, estimator: Estimator) -> "Model":
+        """Return the model with another estimator in place of `estimator`."""
+        parts = {
+            name: replace(part, estimator=estimator) if part.estimator is self.estimator else part
+            for name, part in self.by_population.items()
+        }
+        return replace(self, by_population=parts)
 
     @property
     def prior(self) -> dict[str, float]:

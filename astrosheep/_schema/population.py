@@ -121,4 +121,6 @@ def parse_shares(text: str) -> dict[str, float]:
     try:
         return {name: float(share) for name, share in (p.split("=") for p in text.split(","))}
     except ValueError:
-        raise ValueError(f"Write a prior as GALAXY=0.7,QSO=0.05,STAR=0.25, not {text!r}.") from None
+        raise ValueError(
+            f"Write a prior's class mix as GALAXY=0.7,QSO=0.05,STAR=0.25, not {text!r}."
+        ) from None

@@ -1,7 +1,6 @@
 """Change a trained model's meta-learner threshold."""
 
 import copy
-from dataclasses import replace
 
 from .._models.model import Model, ModelLike, as_model
 from .._models.sheep.options import resolve_options
@@ -31,5 +30,4 @@ def with_threshold(model: ModelLike, threshold: float) -> Model:
         )
     estimator = copy.copy(model.estimator)
     estimator.settings = model.settings | resolve_options(model.settings, threshold=threshold)
-    parts = {name: replace(part, estimator=estimator) for name, part in model.by_population.items()}
-    return replace(model, by_population=parts)
+    return model.with_estimator(estimator)

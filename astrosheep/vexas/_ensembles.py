@@ -63,7 +63,7 @@ def without_imputation(model: ModelLike) -> Model:
     """
     model, ensemble = _as_ensemble(model)
     settings = ensemble.settings | {"imputation": False}
-    return replace(model, estimator=replace(ensemble, settings=settings))
+    return model.with_estimator(replace(ensemble, settings=settings))
 
 
 def split(

@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import astrosheep
 from astrosheep import classify, pdf_grid, redshift_pdf
-from astrosheep._results import pdf_files
 from astrosheep._cli import main
+from astrosheep._results import pdf_files
 
 GRID = np.linspace(0, 6, 301)
 # qp leaves its files open.

@@ -81,9 +81,11 @@ def test_a_prefix_goes_on_the_keys(stated):
 
 def test_no_purity_is_promised_for_an_unknown_population(stated):
     stated["warning_flag"] = [7, 7, 3, 7, 7]
+    with pytest.raises(ValueError, match="Every row has a warning flag"):
+        select(stated, "QSO", completeness=0.5)
     with pytest.raises(ValueError, match="No purity can be promised"):
-        select(stated, "QSO", purity=0.5)
-    assert "AS_PURE" not in select(stated, "QSO", completeness=0.5).meta
+        select(stated, "QSO", purity=0.5, include_flagged=True)
+    assert "AS_PURE" not in select(stated, "QSO", completeness=0.5, include_flagged=True).meta
 
 
 def by_sorting(p, goal):
@@ -137,10 +139,13 @@ def test_a_table_with_no_member_is_refused(p):
         select(Table({"p_qso": np.array(p, float)}), "QSO", completeness=0.5)
 
 
-def test_a_lost_prior_can_be_stated(stated):
-    stated.meta.clear()
-    sample = select(stated, "QSO", purity=0.75, model_prior={"GALAXY": 2, "QSO": 1, "STAR": 1})
-    assert sample.meta["AS_SMIX"] == "GALAXY=0.5,QSO=0.25,STAR=0.25"
+def test_flagged_rows_are_left_out_and_counted():
+    result = Table({"p_qso": [0.99, 0.98, 0.9, 0.7, 0.1], "warning_flag": [1, 6, 0, 0, 0]})
+    sample = select(result, "QSO", purity=0.75)
+    assert sample["p_qso"].tolist() == [0.9, 0.7]
+    assert (sample.meta["AS_PURE"], sample.meta["AS_NFLAG"]) == (pytest.approx(0.8), 2)
+    every = select(result, "QSO", purity=0.75, include_flagged=True)
+    assert (len(every), "AS_NFLAG" in every.meta) == (4, False)
 
 
 @pytest.mark.parametrize("form", ["table", "qtable", "fits", "strided"])

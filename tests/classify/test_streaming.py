@@ -134,18 +134,23 @@ def test_a_rerun_does_only_what_is_left(tmp_path, tiles, catalogue):
 
 def test_another_model_or_option_is_not_taken_as_done(tmp_path, tiles):
     classify_files(tiles[:1], tmp_path / "out")
-    other = dataclasses.replace(as_model(None), prior={"GALAXY": 0.5, "QSO": 0.25, "STAR": 0.25})
-    changes = {"model": other, "population": "field", "prefix": "x_", "columns": {"w1mpro": "w2mpro"}}
+    other = dataclasses.replace(as_model(None), training={})
+    changes = {
+        "model": other,
+        "population": "field",
+        "prefix": "x_",
+        "columns": {"w1mpro": "w2mpro"},
+    }
     for name, value in changes.items():
         with pytest.raises(FileExistsError):
             classify_files(tiles[:1], tmp_path / "out", **{name: value})
 
 
-def test_one_mix_is_estimated_for_all_files(tmp_path, tiles, catalogue):
+def test_a_mix_is_estimated_for_each_file(tmp_path, tiles, catalogue):
     batch = classify_files(tiles, tmp_path / "out", prior="estimate", format="fits")
     assert [path.name for path in batch.written] == ["a.fits", "b.fits", "c.v2.fits"]
-    priors = {read(path).meta["AS_PRIOR"] for path in batch.written}
-    assert priors == {classify(catalogue, prior="estimate").meta["AS_PRIOR"]}
+    for tile, path in zip(tiles, batch.written, strict=True):
+        assert_same_results(read(path), classify(tile, prior="estimate"))
     assert not classify_files(tiles, tmp_path / "out", prior="estimate", format="fits").written
 
 
@@ -184,7 +189,4 @@ def test_an_error_names_its_file_and_keeps_those_before(tmp_path, tiles):
     tiles[1].write_text("ra,dec\n1,2\n")
     with pytest.raises(ValueError, match=r"b\.csv"):
         classify_files(tiles, tmp_path / "out")
-    assert not (tmp_path / "out").exists()
-    with pytest.raises(ValueError, match=r"b\.csv"):  # Which the files need not be sampled for.
-        classify_files(tiles, tmp_path / "out", population="field")
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == [".astrosheep", "a.fits"]

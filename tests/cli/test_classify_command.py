@@ -76,7 +76,7 @@ def test_one_of_a_files_tables_is_chosen():
         ("in.fits", "Give either IN or --cone"),
         ("absent.fits out.fits", "No such file"),
         ("in.fits in.fits --overwrite", "is an input"),
-        ("in.fits old.fits", "--overwrite"),
+        ("in.fits old.fits --overwrite", "never replaced"),
         ("in.fits out.txt", "End it in .fits"),
         ("in.fits out.fits --format excel", "Unknown format"),
         ("in.fits old.fits out.fits", "OUT is a folder"),

@@ -78,8 +78,10 @@ def test_select_promises_no_purity_if_a_late_row_has_flag_7(run, result):
     doubtful = result.copy()
     doubtful["warning_flag"][-1] = 7
     write(doubtful, "in.fits")
-    assert "No purity can be promised" in run("select in.fits o.fits --class QSO --purity 0.5", 1)
-    assert "purity is unknown" in run("select in.fits o.fits --class QSO --completeness 0.5")
+    assert "Flagged rows left out" in run("select in.fits safe.fits --class QSO --purity 0.5")
+    command = "select in.fits o.fits --class QSO --include-flagged"
+    assert "No purity can be promised" in run(f"{command} --purity 0.5", 1)
+    assert "purity is unknown" in run(f"{command} --completeness 0.5")
     assert not {"AS_PURE", "AS_PLAST"} & {*read("o.fits").meta}
 
 
@@ -88,7 +90,7 @@ def test_select_promises_no_purity_if_a_late_row_has_flag_7(run, result):
     [
         ("select in.fits in.fits --class QSO --purity 0.5 --overwrite", "never replaced"),
         ("select in.fits old.fits --class QSO --purity 0.5", "old.fits exists"),
-        ("select in.fits old.fits --class QSO --purity 1 --overwrite", "the best is"),
+        ("select in.fits out.fits --class QSO --purity 1", "the best is"),
         ("select in.fits out.fits --class QSO --purity 90", "above 0 and up to 1"),
         ("select in.fits out.fits --class AGN --purity 0.5", "Unknown class 'AGN'"),
         ("select old.fits out.fits --class QSO --purity 0.5", "it has a. Classify it first"),

@@ -31,11 +31,11 @@ def assert_whole(folder, expected):
 
 
 def test_command_uses_the_cluster_and_skips_what_is_done(cluster, sources, table, tmp_path, capsys):
-    command = ["classify", *map(str, sources), str(tmp_path / "out"), "--prior", "estimate"]
+    command = ["classify", *map(str, sources), str(tmp_path / "out"), "--prior", "equal"]
     command += ["--scheduler", cluster.scheduler_address]
     assert main(command) == 0
     assert "Classified 600 rows" in capsys.readouterr().out
-    assert_whole(tmp_path / "out", astrosheep.classify(table, prior="estimate"))
+    assert_whole(tmp_path / "out", astrosheep.classify(table, prior="equal"))
     (tmp_path / "out/part2.fits").unlink()
     assert main(command) == 0
     assert "Files written: 1. Already done: 5." in capsys.readouterr().out

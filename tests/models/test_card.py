@@ -34,9 +34,9 @@ def test_scores_are_grouped_by_subset():
 def test_a_users_text_stays_text():
     text = "<b>g & r</b>"
     model = with_training(name=f"{text}\x1b[2J", scores=[[text, text, 1.0, 1]])
-    model = replace(
-        model, ranges=replace(model.ranges, inputs=(replace(model.inputs[0], name=text),))
-    )
+    ranges = replace(model.ranges, inputs=(replace(model.inputs[0], name=text),))
+    part = replace(model.for_population("targets"), ranges=ranges)
+    model = replace(model, by_population={"targets": part})
     page = ElementTree.fromstring(model._repr_html_())
     assert page.find(".//b") is None
     assert "".join(page.itertext()).count(text) == 5

@@ -1,10 +1,12 @@
 """A user's model on a field: calibrated to one, held to the sky's count, or flagged."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import astrosheep
-from astrosheep import Model, classify, simulate, train
+from astrosheep import classify, simulate, train
 from astrosheep._models.estimator import METHODS
 from astrosheep._models.field import fitting
 from astrosheep._models.field.counts import quasars_brighter_than
@@ -47,6 +49,24 @@ def test_a_model_of_targets_is_held_to_the_skys_count(plain):
     assert 7 not in result["warning_flag"]
 
 
+def test_the_limit_is_kept_when_candidates_are_classified_again(plain):
+    result = classify(OTHER, plain)
+    best = result[np.argsort(np.ma.filled(result["p_qso"], 0))[-200:]]
+    assert_same_results(classify(best, plain, overwrite=True), best, atol=1e-3)
+
+
+def test_a_field_listed_at_eight_epochs_keeps_its_quasars(plain):
+    epochs = classify(OTHER[np.tile(np.arange(len(OTHER)), 8)], plain)
+    assert 0.5 < excess(epochs[: len(OTHER)]) < 1.7
+
+
+def test_a_dense_download_of_spectra_has_no_limit(plain):
+    spectra = simulate(len(OTHER), seed=8)
+    spectra["ra"], spectra["dec"] = OTHER["ra"], OTHER["dec"]
+    for table in spectra, spectra["ra", "dec", *OPTICAL]:
+        assert_same_results(classify(table, plain), classify(table, plain, population="targets"))
+
+
 @pytest.mark.parametrize("thinned", [False, True])
 def test_with_no_area_a_field_is_flagged(plain, thinned):
     table = OTHER[OPTICAL]
@@ -55,13 +75,16 @@ def test_with_no_area_a_field_is_flagged(plain, thinned):
     result = classify(table, plain)
     assert set(result["warning_flag"]) <= {3, 7}
     with pytest.raises(ValueError, match="No purity"):
-        astrosheep.select(result, "QSO", purity=0.5)
+        astrosheep.select(result, "QSO", purity=0.5, include_flagged=True)
+    assert not Result(result).provenance.population.trusted
 
 
 @pytest.mark.parametrize("mix", [None, {"GALAXY": 0.05, "QSO": 0.9, "STAR": 0.05}])
 def test_targets_of_any_mix_are_not_flagged(plain, mix):
     result = classify(simulate(2000, mix=mix, seed=7), plain)
-    assert (result.meta["AS_POP"], result.meta["AS_PFROM"]) == ("targets", "estimated")
+    assert (result.meta["AS_POP"], result.meta["AS_PFROM"]) == ("targets", "model")
+    without = classify(simulate(2000, mix=mix, seed=7)["ra", "dec", *OPTICAL], plain)
+    assert_same_results(without, result)
     assert np.mean(result["warning_flag"] == 0) > 0.95
 
 
@@ -105,7 +128,7 @@ def test_the_counts_are_those_of_the_luminosity_function(shared):
 def test_real_fields_and_a_users_model(shared, real):
     model = train(real("sdss_wise_train"), epochs=30, catalogue=shared / "sky/willman1_train.fits")
     field = astrosheep.read(shared / "sky/leo_psf_test.fits")
-    uncalibrated = Model(model.inputs, model.prior, model.ranges, model.estimator, {})
+    uncalibrated = replace(model, by_population={"targets": model.for_population("targets")})
     for result in classify(field[field.colnames[2:]], model), classify(field, uncalibrated):
         for limit in (21, 22):
             assert 0.5 < quasar_excess(result, field.meta["AREA"], limit) < 1.7
@@ -114,5 +137,5 @@ def test_real_fields_and_a_users_model(shared, real):
 
 def test_a_weak_models_fitted_mix_does_not_run_away():
     model = train(TARGETS, epochs=3)
-    fitted = Result(classify(TARGETS, model)).provenance.population.shares
+    fitted = Result(classify(TARGETS, model, prior="estimate")).provenance.population.shares
     assert fitted == pytest.approx(list(model.prior.values()), abs=0.02)

@@ -38,7 +38,7 @@ def test_real_field_galaxies(shared):
     [("sdss_wise", [0.956, 0.0212, 0.0584]), ("sdss_ugriz", [0.859, 0.0259, 0.0874])],
 )
 def test_real_targets(real, name, stated):
-    result = classify(real(f"{name}_test"))
+    result = classify(real(f"{name}_test"), prior="estimate")
     scores = astrosheep.evaluate(result)
     found = [
         score(scores, "macro_f1"),
@@ -89,7 +89,9 @@ def test_faint_sources_are_flagged_and_most_bright_ones_are_not(field):
 
 def test_psf_magnitudes_alone(real):
     table = real("sdss_psf_model_train")
-    result = classify(table[[name for name in table.colnames if "dered" not in name]])
+    result = classify(
+        table[[name for name in table.colnames if "dered" not in name]], prior="estimate"
+    )
     for name in ("GALAXY", "QSO", "STAR"):
         assert np.mean(result["class_pred"][table["class"] == name] == name) > 0.6
     assert np.mean(result["class_pred"] == table["class"]) > 0.93

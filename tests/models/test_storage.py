@@ -1,3 +1,4 @@
+import dataclasses
 import io
 import json
 import zipfile
@@ -15,7 +16,8 @@ from astrosheep._models.model import as_model
 
 SHIPPED_PATH = Path(astrosheep.__file__).parent / "data" / "sdss.sheep"
 SHIPPED = SHIPPED_PATH.read_bytes()
-MEMBERS = storage.read_members(SHIPPED_PATH)
+MEMBERS = dataclasses.replace(Model.read(SHIPPED_PATH))._members  # In today's format.
+TARGETS = json.loads(MEMBERS["model.json"])["populations"]["targets"]
 
 
 @pytest.fixture(scope="module")
@@ -60,12 +62,12 @@ def test_a_changed_byte_is_refused_or_harmless(path, place, flip):
         outcome = Model.read(path).checksum
     except ValueError as error:
         outcome = str(error)
-    assert outcome == storage.checksum(MEMBERS) or "damaged" in outcome
+    assert outcome == as_model("sdss").checksum or "damaged" in outcome
 
 
 def test_a_newer_format_says_to_upgrade(path):
-    with pytest.raises(ValueError, match=r"format 3.*Upgrade"):
-        Model.read(rewritten(path, format_version=3))
+    with pytest.raises(ValueError, match=r"format 4.*Upgrade"):
+        Model.read(rewritten(path, format_version=4))
 
 
 @pytest.mark.parametrize(
@@ -73,10 +75,12 @@ def test_a_newer_format_says_to_upgrade(path):
     [
         {"method": "os"},
         {"inputs": []},
-        {"prior": None},
-        {"prior": {"GALAXY": -1, "QSO": 0, "STAR": 0}},
+        {"populations": {}},
+        {"populations": {"sky": TARGETS}},
+        {"populations": {"targets": TARGETS | {"shares": {"GALAXY": -1, "QSO": 0, "STAR": 0}}}},
+        {"populations": {"targets": TARGETS | {"counts": {"magnitudes": [1], "log_shares": [1]}}}},
         {"settings": {}},
-        {"ranges": {"magnitudes": [1, 2, 3]}},
+        {"populations": {"targets": TARGETS | {"ranges": {"magnitudes": [1, 2, 3]}}}},
         {"inputs": [{"name": "u"}]},
         {"members": {"offsets.npy": saved(np.array([print], object))}},
         {"members": {"layers/1.npy": saved(np.zeros((3, 3), "f4"))}},
@@ -100,7 +104,7 @@ def test_a_layer_past_the_limit_is_refused_before_it_is_run(path):
 
 
 def test_our_own_fault_is_not_blamed_on_the_file(monkeypatch):
-    monkeypatch.setattr("astrosheep._models.model.SafeRanges", None)
+    monkeypatch.setattr("astrosheep._models.population_model.SafeRanges", None)
     with pytest.raises(AttributeError):
         Model.read(SHIPPED_PATH)
 

@@ -10,11 +10,12 @@ import astrosheep
 from astrosheep import classify, evaluate, simulate, train
 from astrosheep._classify.classifier import Classifier
 from astrosheep._classify.options import Options
+from astrosheep._classify.plan import Plan
 from astrosheep._models.joint.losses import Targets, total_loss
 from astrosheep._models.joint.prediction import forward
 from astrosheep._models.model import as_model
 from astrosheep._train import read_sample
-from astrosheep.catalog._sampling import sample_of
+from astrosheep.catalog._catalogue import Catalogue
 from tests.helpers import assert_same_results, score
 from tests.models.joint.quick import OPTIONS
 
@@ -36,8 +37,9 @@ def test_torch_agrees_with_numpy(device):
     if device == "cuda" and not torch.cuda.is_available():
         pytest.skip("no GPU")
     table = simulate(5000)
-    on_torch = Classifier(sample_of(table), None, Options(population="field", threads=2))
-    on_torch._on_gpu = as_model(None).field.estimator.on_gpu(device)
+    options = Options(population="field", threads=2)
+    on_torch = Classifier(Plan.decide(Catalogue(table), None, options), table, options)
+    on_torch._on_gpu = on_torch.plan.part.estimator.on_gpu(device)
     on_torch._on_gpu.block_rows = 1000
     assert_same_results(on_torch(table), classify(table, population="field"), atol=1e-3)
 
