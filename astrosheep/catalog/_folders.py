@@ -1,11 +1,13 @@
 """Folders that hold one catalogue: as tiles side by side, or as the partitions of HATS."""
 
 import re
+import warnings
 from pathlib import Path
 
 from astropy.table import Table
+from astropy.utils.exceptions import AstropyUserWarning
 
-from ._columns import find_name
+from ._columns import find_name, list_names
 from ._formats import format_of_name, plain_stem, plain_suffix
 
 _PROPERTIES = ("hats.properties", "properties", "collection.properties")
@@ -37,8 +39,11 @@ def parts_of(folder: Path) -> list[Path]:
     files = files_in(folder)
     if not files:
         raise ValueError(
-            f"{folder} is a folder with no FITS, Parquet, VOTable or text table in it."
+            f"{folder} is a folder with no FITS, Parquet, VOTable or text table directly in it. "
+            f"It has {list_names(sorted(path.name for path in folder.iterdir()))}."
         )
+    if not is_hats_folder(folder):
+        _warn_of_others(folder, files)
     seen: dict[Path, Path] = {}
     for file in files:
         if (other := seen.setdefault(file.with_name(plain_stem(file)), file)) != file:
@@ -47,6 +52,17 @@ def parts_of(folder: Path) -> list[Path]:
                 "Move one of them out of the folder, or rename it."
             )
     return files
+
+
+def _warn_of_others(folder: Path, files: list[Path]) -> None:
+    others = sorted(set(folder.iterdir()).difference(files))
+    if names := [p.name + "/" * p.is_dir() for p in others if not _NOT_TILES.match(p.name)]:
+        warnings.warn(
+            f"These in {folder} were not read: {list_names(names)}. Only files directly in a "
+            "folder, with the suffix of a table, are part of its catalogue.",
+            AstropyUserWarning,
+            stacklevel=2,
+        )
 
 
 def hats_properties(folder: Path) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """pandas DataFrames to tables, and new columns back onto them."""
 
+import contextlib
 import sys
 from collections.abc import Iterable
 from typing import Any
@@ -8,6 +9,8 @@ import numpy as np
 from astropy.table import Column, MaskedColumn, Table
 
 from ._columns import values_and_mask
+
+_ARRAYS = (np.ndarray, list, tuple)
 
 
 def is_frame(source: Any) -> bool:
@@ -33,21 +36,25 @@ def _column(name: str, series: Any) -> Column:
         values = series.to_numpy()
     elif not len(series):  # Such a column may be nested, or of any other type.
         values = np.empty(0, str)
-    elif np.ndim(series.iloc[0]):
-        values = _arrays(series)
     else:
-        codes, words = series.factorize()  # A null's code is -1.
-        texts = [word.decode() if isinstance(word, bytes) else str(word) for word in words]
-        values = np.array([*texts, ""])[codes]
+        values = _text_or_objects(series)
     if missing is None:
         return Column(values, name, copy=False)
     return MaskedColumn(values, name, mask=missing, copy=False)
 
 
-def _arrays(series: Any) -> np.ndarray:
-    """Return cells that are arrays as one array, or as objects if their shapes differ."""
+def _text_or_objects(series: Any) -> np.ndarray:
+    """Return cells as text, as one array if they are arrays of one shape, or else as they are."""
+    if not isinstance(series.iloc[0], _ARRAYS):
+        with contextlib.suppress(TypeError, NotImplementedError):  # Lists and dicts have no hash.
+            codes, words = series.factorize()  # A null's code is -1.
+            texts = [word.decode() if isinstance(word, bytes) else str(word) for word in words]
+            return np.array([*texts, ""])[codes]
     cells = series.to_numpy(object)
-    return np.stack(cells) if len({np.shape(cell) for cell in cells}) == 1 else cells
+    if all(isinstance(cell, _ARRAYS) for cell in cells):
+        with contextlib.suppress(ValueError):
+            return np.stack(cells)
+    return cells
 
 
 def frame_with(

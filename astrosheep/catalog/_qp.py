@@ -11,6 +11,7 @@ from astropy.table import Table
 
 from .._runtime import require
 from ._atomic import PathLike, atomic_path
+from ._catalogue import Catalogue
 from ._columns import as_text, values_and_mask
 
 _FITS_BLOCK = 2880
@@ -134,10 +135,9 @@ def _write_parquet(
 _WRITERS = {".hdf5": _write_hdf5, ".fits": _write_fits, ".pq": _write_parquet}
 
 
-def is_ensemble_file(path: Path) -> bool:
-    """Return whether a file names one of an ensemble's arrays near its start or its end."""
-    with path.open("rb") as file:
-        start = file.read(2**16)
-        file.seek(max(path.stat().st_size - 2**16, 0))
-        text = start + file.read()
-    return b"yvals" in text or b"pdf_name" in text or path.stem.endswith("ancil")
+def is_ensemble_file(path: PathLike) -> bool:
+    """Tell whether a file is one of those that `write_ensemble` writes."""
+    with contextlib.suppress(ValueError):
+        table = None if Path(path).suffix == ".pq" else "meta"
+        return Catalogue(path, table=table).head.colnames[0] in ("pdf_name", "yvals", "row")
+    return False

@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 from astropy.table import Table, vstack
+from astropy.utils.exceptions import AstropyUserWarning
 
+import astrosheep
 from astrosheep.catalog import count_rows, read, read_chunks, write, write_chunks
 
 
@@ -19,8 +21,6 @@ def folder(tmp_path):
         write(tile(number)[names], tmp_path / f"tile.{number}.{'fits' if number % 2 else 'pq'}")
     for name in ("README.txt", "._tile.1.fits", "_metadata"):
         (tmp_path / name).write_text("no table")
-    (tmp_path / "old").mkdir()
-    write(tile(0), tmp_path / "old/tile.0.fits")
     return tmp_path
 
 
@@ -44,6 +44,31 @@ def test_a_stray_file_is_named(folder, name, stray, message):
     write(stray, folder / name)
     with pytest.raises(ValueError, match=f"{name}.*{message}"):
         list(read_chunks(folder))
+
+
+def test_what_is_not_read_is_named(folder):
+    (folder / "south").mkdir()
+    for name in ("south/b.fits", "b.ldac", "b.zip"):
+        write(tile(0), folder / name, format="fits")
+    with pytest.warns(AstropyUserWarning, match=r"not read: b\.ldac, b\.zip, south/\. "):
+        assert len(read(folder)) == 36
+
+
+def test_a_sample_beside_its_parent_is_refused(tmp_path):
+    result = astrosheep.classify(astrosheep.simulate(300))
+    for number, name in enumerate(["STAR", "GALAXY"]):
+        write(astrosheep.select(result, name, completeness=0.9), tmp_path / f"{number}.fits")
+    assert len(read(tmp_path)) < 300
+    write(result, tmp_path / "whole.fits")
+    with pytest.raises(ValueError, match=r"0\.fits and .*whole\.fits is a selected sample"):
+        read(tmp_path)
+
+
+def test_results_may_each_have_an_estimated_mix(tmp_path):
+    for number in range(2):
+        meta = {"AS_PRIOR": f"QSO=0.{number}", "AS_PFROM": "estimated"}
+        write(Table(tile(number), meta=meta), tmp_path / f"{number}.fits")
+    assert len(read(tmp_path)) == 6
 
 
 def test_an_empty_folder(tmp_path):

@@ -160,6 +160,10 @@ ROWS = [{"id": 2**63 + 1, "r": None}, {"id": 2, "r": 19.5}]
     [
         json.dumps(ROWS, indent=2),
         "\n".join(map(json.dumps, ROWS)),
+        json.dumps({"fields": [{"name": "id"}, {"name": "r"}], "data": ROWS}),
+        json.dumps(
+            {"info": [{"name": "id"}, {"name": "r"}], "data": [[*r.values()] for r in ROWS]}
+        ),
         json.dumps(
             {"metadata": [{"name": "id"}, {"name": "r"}], "data": [[*r.values()] for r in ROWS]}
         ),

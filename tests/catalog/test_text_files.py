@@ -14,7 +14,9 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from astrosheep.catalog import read, read_chunks, write
+from astrosheep.catalog._columns import as_floats
 from astrosheep.catalog._formats import delimited
+from astrosheep.catalog._missing import MISSING_WORDS
 
 CLEAN = "id,ra,g,name\n1237653651835781245,10.5,19.25,NGC 1\n2,0.125,,b\n3,7,-9999,\n"
 HEAD, BODY = CLEAN.split("\n", 1)
@@ -27,6 +29,8 @@ VARIANTS = {
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
     "excel's separator line": "sep=;\n" + CLEAN.replace(",", ";"),
     "tabs": CLEAN.replace(",", "\t"),
+    "tabs and decimal commas": CLEAN.replace(",", "\t").replace(".", ","),
+    "fits types": f"#{HEAD}\n# K ,D,E ,10A\n{BODY}",
     "pipes": CLEAN.replace(",", "|"),
     "spaces": ' id ra  g name\n1237653651835781245 10.5\t19.25 "NGC 1" \n2 .125 - b\n3 7 -9999 ""',
     "padded": CLEAN.replace(",", " ,  "),
@@ -106,6 +110,7 @@ def test_compression_and_format_come_from_the_content(tmp_path):
         (["TRUE", "false"], [True, False]),
         (["00 24 05.2", "-00:30:00"], ["00 24 05.2", "-00:30:00"]),
         (["2024-01-02", "NA"], ["2024-01-02", "NA"]),
+        (['"two\nlines, and more"', '", "'], ["two\nlines, and more", ","]),
         (["#12", '5" away'], ["#12", '5" away']),
         (['"a\n\n# b"', '"""c"""'], ["a\n\n# b", '"c"']),
     ],
@@ -125,7 +130,10 @@ def test_cells_keep_their_meaning(saved, cells, values):
         ("ra,dec\nRight ascension,Declination\n1,2\n", "line 2, .* words above numbers"),
         ("# one two\n# three four\n1 2\n", "line 1, .* and line 2 could each name"),
         ("a,b,c\n1,2,3\n4,5,6\n7,8\n", "Expected 3 columns, got 2: 7,8"),
-        ('a,b\n1,x\n2,"y\n3,z\n', "quote is never closed"),
+        ('a,b\n1,x\n2,"y\n3,z\n', "quote is never closed in line 3"),
+        ('a\tb\n1\tx\n2\t"\n3\t"\n4\ty\n', "line 3, .* ditto mark"),
+        ('a\tb\tc\n1\tx\ty\n2\t"\t"\n3\tx\ty\n', "line 3, .* ditto mark"),
+        ('a,b,c\n1,x,y\n\n2,"x,y\n3,x,y\n4,5",y\n', "never closed in line 4"),
         ("<html><head><title>Skyserver Error", "web page"),
     ],
 )
@@ -194,7 +202,7 @@ def test_what_is_mended_is_warned_of(saved, text, warning, names, rows):
     assert (table.colnames, table.as_array().tolist()) == (names, rows)
 
 
-WORDS = st.sampled_from(["a", "mag", "deg", "float", "#x", "x, y", "----", "N", 'a"b', None])
+WORDS = st.sampled_from(["a", "mag", "deg", "float", "#x", "x, y", "+----", "N", 'a"b', None])
 NUMBERS = st.sampled_from([1.5, -2.0, None])
 
 
@@ -315,6 +323,33 @@ def test_formulas_stay_text_in_a_spreadsheet(tmp_path, suffix):
     rows = csv.reader(path.read_text().splitlines(), delimiter="," if suffix == "csv" else "\t")
     assert [row[0] for row in rows] == [*(f"'{c}" for c in ["=name", *runs]), "-07:46:12", "it's"]
     assert read(path).as_array().tolist() == table.as_array().tolist()
+
+
+def test_signed_numbers_and_names_come_back_as_written(tmp_path):
+    table = Table({"-logp": ["-8.956e-06", "+1.5E+3", "low"], "x": [1.5] * 3})
+    write(table, path := tmp_path / "t.csv")
+    assert [row[0] for row in csv.reader(path.read_text().splitlines())][1:] == [*table["-logp"]]
+    assert read(path).colnames == table.colnames
+
+
+def test_commas_that_may_mark_thousands_stay_text_and_are_named(saved):
+    table = read(saved("g\tr\n19,253\t18,125\n"))
+    with pytest.raises(ValueError, match=r"19,253.* decimal comma"):
+        as_floats(table["g"])
+
+
+@pytest.mark.parametrize("word", sorted(MISSING_WORDS))
+def test_every_word_for_missing_is_a_gap_by_any_route(saved, word):
+    path = saved(f"g,n\n19.5,1\n{word.upper()},2\n")
+    for table in read(path), Table.read(path):
+        np.testing.assert_equal(as_floats(table["g"]), [19.5, np.nan])
+
+
+@pytest.mark.parametrize("unit", ["uJy", "mag(AB)", "rad"])
+def test_csv_warns_of_a_unit_that_matters(tmp_path, unit):
+    units = {"a": unit, "b": "mag", "c": "nmgy", "d": "deg"}
+    with pytest.warns(AstropyUserWarning, match=r"units, so a \([^,]*\) may be misread"):
+        write(Table({name: [1.5] for name in units}, units=units), tmp_path / "t.csv")
 
 
 @pytest.mark.parametrize("columns", [1, 3])

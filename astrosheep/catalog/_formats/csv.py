@@ -3,6 +3,7 @@
 import copy
 import itertools
 import re
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -11,15 +12,18 @@ from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
+from astropy import units as u
 from astropy.table import Table
+from astropy.utils.exceptions import AstropyUserWarning
 
 from ..._blocks import ahead
 from ..._runtime import thread_count
+from .._columns import list_names
 from . import CHUNK_BYTES, Cells, Wanted, check_size, row_slices
 from .arrow import from_arrow, is_text, text_width, to_arrow
 from .csv_cells import KINDS, first_kind, keep_as_text, may_round, parse
 from .csv_header import Header, find_header
-from .delimited import Lines, parse_block, read_blocks, tidy_block
+from .delimited import Lines, check_quotes, parse_block, read_blocks, tidy_block
 from .delimited_writing import write_names, write_rows
 from .fields import Capabilities, Field
 from .request import Request, read_lines
@@ -131,11 +135,10 @@ class Reader:
         """Do `read_rows`."""
         lines, total = dict[int, bytes](), 0
         with ahead(self.blocks(warn=True, small=True)) as blocks:
-            for data, ends in blocks:
-                if b'"' in data:
-                    quotes = np.flatnonzero(np.frombuffer(data, np.uint8) == ord('"'))
-                    if (np.searchsorted(quotes, ends) % 2).any():
-                        return None
+            for block in blocks:
+                if block.has_open_quote():
+                    return None
+                data, ends = block
                 start, total = total, total + len(ends) - 1
                 rows = wanted(start, total, total)
                 places = map(slice, ends[rows - start].tolist(), ends[rows - start + 1].tolist())
@@ -157,7 +160,7 @@ class Reader:
 
     def blocks(self, *, warn: bool = False, small: bool = False) -> Iterator[Lines]:
         """Yield rows and nothing else."""
-        header = self.header
+        header, number = self.header, self._first_row + 1
         odd_starts = [character.encode()[0] for character in header.odd_starts]
         with self._request.open_text() as stream:
             for _ in range(self._first_row):
@@ -172,7 +175,10 @@ class Reader:
                 if is_checked and (row := re.search(f"\n({header.doubtful})\n", block)):
                     self._request.warn(f"has rows that are commented out, such as {row[1][:60]!r}")
                     warn = False
-                lines = Lines.of(block)
+                lines, mark = Lines.of(block), header.separator
+                if lines.has_open_quote() or ('"' in block and f'{mark}"{mark}' in block):
+                    check_quotes(block, mark, len(header.names), number)
+                number += len(lines.ends) - 1
                 # A search of every line is slow, so their first bytes tell whether to make one.
                 firsts = np.frombuffer(lines.data, np.uint8)[lines.ends[:-1] + 1]
                 not_rows = header.not_rows if np.isin(firsts, odd_starts).any() else ""
@@ -210,7 +216,7 @@ class Reader:
 
     def typed(self, data: bytes) -> Arrays:
         """Return each column of a block as the first type that holds it and the blocks before."""
-        block, decimal_comma = self._parse(data), self.header.separator == ";"
+        block, decimal_comma = self._parse(data), self.header.decimal_comma
 
         def convert(name: str) -> pa.ChunkedArray:
             if not is_text((cells := block[name]).type):
@@ -254,11 +260,26 @@ def write(
     """Write names and rows, with a column for each element of an array, and no metadata."""
     elements = [(n, index) for n, field in enumerate(fields) for index in np.ndindex(field.shape)]
     names = [fields[n].name + "".join(f"[{i}]" for i in index) for n, index in elements]
+    if lost := [f"{f.name} ({f.column.unit})" for f in fields if _matters(f.column.unit)]:
+        warnings.warn(
+            f"CSV has no place for units, so {list_names(lost)} may be misread later. "
+            "Write ECSV, FITS, Parquet or VOTable to keep them.",
+            AstropyUserWarning,
+            stacklevel=2,
+        )
     write_header(stream, names, separator)
     for chunk in chunks:
         parts = ([None if a is None else a[:, *index] for a in chunk[n]] for n, index in elements)
         arrays = list(itertools.starmap(to_arrow, parts))
         write_rows(stream, [keep_as_text(a) if is_text(a.type) else a for a in arrays], separator)
+
+
+def _matters(unit: Any) -> bool:
+    """Tell whether a flux, magnitude or position would be taken for another without its unit."""
+    if isinstance(unit, u.MagUnit):
+        return unit.physical_unit.is_equivalent(u.Jy)
+    is_flux = isinstance(unit, u.UnitBase) and unit.is_equivalent(u.Jy)
+    return is_flux or (unit is not None and unit in (u.rad, u.hourangle))
 
 
 def write_header(stream: BinaryIO, names: list[str], separator: str) -> None:

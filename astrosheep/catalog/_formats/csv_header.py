@@ -21,12 +21,14 @@ from .request import Request
 _SEPARATORS = "\t;|, "
 _SAMPLE_ROWS = 40
 _NUMBER = re.compile(r"[-+\N{MINUS SIGN}]?([.,]?\d[\d.,]*([eEdD][-+]?\d+)?|inf)")
+_DECIMAL_COMMA = re.compile(r"[-+]?(?![1-9]\d{0,2},\d{3}$)\d+,\d+")  # 1,234 may be a thousand.
 _RULE = re.compile(r"(?=.*[-=]{4})[-=+|:,;#\s]*")
 _TYPE = re.compile(
     r"(?i)(u?int|float|double|real|long|short|bool|(var)?char|str|text|date|time|bigint|smallint)"
     r"(eger|ean|ing|time|stamp)?\(?[\d*]*\)?"
 )
 _RDB_TYPE = re.compile(r"\d*[NS]")
+_FITS_TYPES = re.compile(r"(?=.*[\dED])(\d*[LBIJKAED] )+")  # Not bands, such as J K.
 _OTHER_UNITS = re.compile(
     r"(?i)[\[(].*[\])]|[hd]:?m:?s|degrees?|(nano)?maggies|nmgy|(ab|vega)mag|AB"
 )
@@ -50,6 +52,7 @@ class Header:
     not_rows: str = ""  #: A pattern for later lines that hold no row.
     odd_starts: str = ""  #: The characters with which those can begin.
     doubtful: str = ""  #: A pattern for those of them that could be rows.
+    decimal_comma: bool = False
     metadata: Metadata = field(default_factory=Metadata)
 
 
@@ -57,6 +60,7 @@ def find_header(request: Request, stream: Iterable[str], offset: int) -> Header:
     """Return the layout of the table that begins at a stream's next line, its ``offset``-th."""
     sample = _Sample(stream, offset)
     header, lines = Header(sample.separator), sample.lines
+    header.decimal_comma = sample.has_decimal_commas()
     vizier = list(filter(None, map(_VIZIER_COLUMN.fullmatch, lines[: sample.rows[0]])))
     for found in vizier:
         header.metadata.describe(found[1], description=found[3], ucd=found[4])
@@ -124,6 +128,14 @@ class _Sample:
         """Return the cells of a line, which may be commented out."""
         line = self.lines[at]
         return split(line.lstrip("# ") if _is_comment(line) else line, self.separator)
+
+    def has_decimal_commas(self) -> bool:
+        """Tell whether commas are decimal: between semicolons, or where no number has a point."""
+        if self.separator in ",;":
+            return self.separator == ";"
+        cells = [(n, cell) for row in self._full.values() for n, cell in enumerate(row)]
+        columns = {n for n, cell in cells if _DECIMAL_COMMA.fullmatch(cell)}
+        return len(columns) > 1 and not any("." in c and _NUMBER.fullmatch(c) for _, c in cells)
 
     def numeric_columns(self, start: int) -> set[int]:
         """Return the columns that have numbers and no words, from a line on."""
@@ -253,9 +265,8 @@ class _Sample:
             return False
         if all(map(_RDB_TYPE.fullmatch, cells)):
             return self.separator == "\t" and any(cells[n].endswith("N") for n in numeric)
-        return _has_only_types(cells) and (
-            bool(numeric) or (at == self.rows[-1] and self.width > 1)
-        )
+        is_last = at == self.rows[-1] and self.width > 1 and any(map(_TYPE.fullmatch, cells))
+        return _has_only_types(cells) and (bool(numeric) or is_last)
 
 
 def _is_comment(line: str) -> bool:
@@ -274,6 +285,8 @@ def _likeness(cells: list[str]) -> int:
 
 
 def _has_only_types(cells: list[str]) -> bool:
+    if _FITS_TYPES.fullmatch(" ".join([*cells, ""])):
+        return True
     others = [cell for cell in cells if not _TYPE.fullmatch(cell)]
     return len(others) < len(cells) and set(others) <= {"ra", "dec"}  # As MAST has them.
 

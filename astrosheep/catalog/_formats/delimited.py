@@ -15,6 +15,7 @@ from . import CHUNK_BYTES, MAX_BYTES, check_size
 from .request import read_lines
 
 _QUOTED = r'"[^"]*"'
+_NUMBER = re.compile(r" *[-+]?\.?\d[\d.eE+-]* *")
 _MAX_LINES_IN_A_CELL = 1000
 _PIECE_BYTES = 2**20
 
@@ -49,8 +50,6 @@ def read_blocks(stream: TextIO, *, small: bool = False) -> Iterator[str]:
                 parts.append(line)
                 if line.count('"') % 2 or (size := size + len(line)) > MAX_BYTES["row"]:
                     break
-            if not parts[-1].count('"') % 2 or len(parts) == 3:
-                _refuse_open_quote("".join(parts))
         yield "".join([*parts, "" if (parts[-1] or text).endswith("\n") else "\n"])
         if len(text) < length:
             return
@@ -62,11 +61,26 @@ def _count_quotes(text: str) -> int:
     return int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord('"')))
 
 
-def _refuse_open_quote(text: str) -> None:
-    """Raise if a quote opens a cell and never closes, which would swallow the rows after it."""
-    for line in text.splitlines():
-        if line.count('"') % 2 and re.search(r'(^|[,;|\t])"', re.sub(_QUOTED, "", line)):
-            raise ValueError(f"a quote is never closed, in the row {line[:80]!r}")
+def check_quotes(block: str, separator: str, width: int, first_line: int) -> None:
+    """Raise if a stray quote, such as a ditto mark, opens a cell that would swallow others."""
+    mark = re.escape(separator)
+    for cell in re.finditer(rf'\n *#.*|(?<=[\n{mark}])"((?:[^"]|"")*+)("?)', block):
+        if cell[1] is None:  # A comment.
+            continue
+        is_alone = cell[1].startswith((separator, "\n"))
+        if cell[2] and not is_alone and "\n" not in cell[1]:
+            continue
+        start = block.rfind("\n", 0, cell.start()) + 1
+        lines = block[start : block.find("\n", cell.end())].split("\n")
+        rows = [line.split(separator if separator != " " else None) for line in lines if line]
+        numbers = (all(map(_NUMBER.fullmatch, cells)) for cells in zip(*rows, strict=True))
+        is_rows = all(len(row) == width for row in rows) and (is_alone or any(numbers))
+        if is_rows or not cell[2]:
+            number = first_line + block.count("\n", 1, start)
+            raise ValueError(
+                f"a quote is never closed in line {number}, {lines[0][:80]!r}. If it is a ditto "
+                'mark or means arcseconds, remove it or write it as """"'
+            )
 
 
 def tidy_block(block: str, separator: str, not_rows: str) -> str:
@@ -92,6 +106,13 @@ class Lines(NamedTuple):
         """Encode one of `read_blocks`."""
         data = block.encode()
         return cls(data, np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")))
+
+    def has_open_quote(self) -> bool:
+        """Tell whether some line ends after an odd number of quotes."""
+        if b'"' not in self.data:
+            return False
+        quotes = np.flatnonzero(np.frombuffer(self.data, np.uint8) == ord('"'))
+        return bool((np.searchsorted(quotes, self.ends) % 2).any())
 
 
 def parse_block(

@@ -11,7 +11,7 @@ from astropy.table import Table
 from .._missing import MISSING_PATTERN
 from . import Cells, row_slices
 from .arrow import from_arrow, is_text, text_width, to_arrow, without
-from .delimited import parse_block, read_blocks, split, tidy_block
+from .delimited import check_quotes, parse_block, read_blocks, split, tidy_block
 from .delimited_writing import write_names, write_rows
 from .fields import Capabilities, Field
 from .metadata import Metadata, to_yaml
@@ -40,11 +40,17 @@ def read(request: Request) -> Iterator[Table]:
                     metadata.describe(name, dtype=np.dtype(types[name]).str)
         # The Gaia archive writes null for a missing string, where Astropy means the word.
         nulls = () if "astropy" in str(metadata.yaml.get("schema")) else ("null",)
-        tidied = (tidy_block(text, separator, r"[ \t]*|#.*") for text in read_blocks(stream))
-        blocks = (
-            parse_block(text.encode(), list(types), kept, separator, nulls) for text in tidied
-        )
-        for block in [pa.concat_tables(blocks)] if request.whole else blocks:
+
+        def parsed() -> Iterator[pa.Table]:
+            number = len(lines) + 2
+            for text in read_blocks(stream):
+                if text.count('"') % 2:
+                    check_quotes(text, separator, len(types), number)
+                number += text.count("\n") - 1
+                data = tidy_block(text, separator, r"[ \t]*|#.*").encode()
+                yield parse_block(data, list(types), kept, separator, nulls)
+
+        for block in [pa.concat_tables(parsed())] if request.whole else parsed():
             arrays = {name: _typed(block[name], types[name], nulls) for name in kept}
             text_bytes = sum(4 * text_width(a) for a in arrays.values() if is_text(a.type))
             for rows in row_slices(len(block), text_bytes, whole=request.whole):

@@ -1,4 +1,4 @@
-"""JSON as SkyServer and TAP services send it, and any list of objects with one for each row."""
+"""JSON as SkyServer, MAST and TAP services send it, and any list with an object for each row."""
 
 import json
 from collections.abc import Iterator
@@ -12,8 +12,9 @@ from .csv_cells import KINDS, parse
 from .metadata import Metadata
 from .request import Request, parsing, read_lines
 
+_FIELDS = ("metadata", "info", "fields")  # Where TAP services and MAST describe the columns.
 _OTHER_LAYOUT = (
-    "it is JSON, but not a list of rows, nor laid out as SkyServer or TAP services do. "
+    "it is JSON, but not a list of rows, nor laid out as SkyServer, MAST or TAP services do. "
     "Load it with pandas.read_json and Table.from_pandas, or download it as CSV"
 )
 
@@ -30,13 +31,15 @@ def read(request: Request) -> Iterator[Table]:
     metadata, tables = Metadata(), [("", document)]
     if _is_rows(document) and all(part.keys() >= {"TableName", "Rows"} for part in document):
         tables = [(str(part["TableName"]), part["Rows"]) for part in document]
-    elif isinstance(document, dict) and _is_rows(document.get("metadata")):
-        fields = document["metadata"]
+    elif isinstance(document, dict) and (keys := [k for k in _FIELDS if _is_rows(document.get(k))]):
+        fields = document[keys[0]]
         names = request.unique([str(field.get("name")) for field in fields])
         for name, field in zip(names, fields, strict=True):
             metadata.describe(name, **{key: field.get(key) for key in ("unit", "ucd")})
         with parsing():
-            tables = [("", [dict(zip(names, row, strict=True)) for row in document["data"]])]
+            rows = document["data"]
+            rows = rows if _is_rows(rows) else [dict(zip(names, row, strict=True)) for row in rows]
+        tables = [("", rows)]
     # SkyServer adds the text of the query as a table.
     for rows in request.choose(table for table in tables if table[0] != "SqlQuery"):
         if not _is_rows(rows):
