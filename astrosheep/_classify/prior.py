@@ -11,7 +11,6 @@ from .._models.shares import fit_shares, shares_odds
 from .._schema.classes import QSO
 from .._schema.population import TARGETS, Population
 from ..catalog._sampling import RowSample
-from ..sky._area import field_area
 
 Terms = dict[str, np.ndarray]  #: Each is classes x sources, or classes x 1.
 
@@ -64,6 +63,8 @@ def without_calibration(
     This is the one exception to the rule that a source's answer is its own: a whole field is held
     to the sky's count of quasars. Any other table that is unlike the training rows is flagged.
     """
+    from ..sky._area import field_area  # It loads healpy, which is slow to import.
+
     if model.profile and model.profile.fits(model.inputs, values):
         return population
     magnitudes = count_magnitudes(model.inputs, values)

@@ -67,7 +67,7 @@ def test_results_go_through_astropys_own_fits_writer(sdss, tmp_path):
         {"prior": {"GALAXY": 1, "AGN": 1, "STAR": 1}},
         {"prior": "guess"},
         {"population": "sky"},
-        {"population": "targets", "population": "field"},
+        {"prior": "field"},
         {"threads": 0},
         {"device": "tpu"},
     ],

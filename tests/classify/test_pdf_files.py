@@ -36,10 +36,10 @@ def assert_same_pdfs(path, expected):
 
 
 @pytest.mark.parametrize("suffix", ["fits", "parquet"])
-def test_chunks_too_small_to_fit_a_class_mix_get_that_of_the_file(table, suffix, capsys):
-    assert main(["pdf", "in.fits", f"out.{suffix}", "--population", "targets"]) == 0
-    assert_same_pdfs(f"out.{suffix}", expected := redshift_pdf(table, population="targets"))
-    alone = redshift_pdf(table[:45], population="targets")
+def test_a_fitted_class_mix_is_that_of_the_whole_file(table, suffix, capsys):
+    assert main(["pdf", "in.fits", f"out.{suffix}", "--prior", "estimate"]) == 0
+    assert_same_pdfs(f"out.{suffix}", expected := redshift_pdf(table, prior="estimate"))
+    alone = redshift_pdf(table[:45], prior="estimate")
     assert expected.meta["AS_ZPRIO"] != alone.meta["AS_ZPRIO"]
     assert np.diff(pdf_grid(expected)).max() < 0.0101 < 7 <= pdf_grid(expected)[-1]
     assert "199 rows" in capsys.readouterr().out
