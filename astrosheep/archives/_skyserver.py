@@ -13,6 +13,7 @@ from astroquery.sdss import SDSSClass, conf
 from pyarrow import csv
 
 from ..catalog._columns import ColumnSpec
+from ..catalog._missing import MISSING_WORDS
 from ._errors import RequestTooLargeError, TransientError
 from ._paging import empty_table, pages, rows_to_ask
 from ._regions import choose
@@ -26,7 +27,8 @@ MAX_QUERY_STRING = 8192
 CIRCLES_A_QUERY = 140
 IDENTIFIERS_A_QUERY = 270
 
-_MISSING = (-9999, 9999, -1000)
+_NULLS = [*MISSING_WORDS, *map(str.upper, MISSING_WORDS)]
+_MISSING = (-9999, 9999, -1000)  # Not 99, which may be a right ascension.
 _FORCED_WISE = re.compile(r"w\d_mag(_err)?")
 _ENDPOINT = re.compile(r"(/dr\d+)?(/en(/tools(/search(/x_results\.aspx)?)?)?)?$", re.I)
 
@@ -126,7 +128,7 @@ class SkyServer(Service):
                 pa.py_buffer(body)[top.end() :],
                 csv.ReadOptions(column_names=list(specs)),
                 convert_options=csv.ConvertOptions(
-                    column_types=types, null_values=["", "null", "NULL"], strings_can_be_null=True
+                    column_types=types, null_values=_NULLS, strings_can_be_null=True
                 ),
             )
         except pa.ArrowInvalid as error:

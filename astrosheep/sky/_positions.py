@@ -8,7 +8,6 @@ from astropy import units as u
 from astropy.table import Table
 
 from ..catalog._columns import (
-    MISSING_MARKERS,
     as_floats,
     as_text,
     column_name,
@@ -16,6 +15,7 @@ from ..catalog._columns import (
     list_names,
     values_and_mask,
 )
+from ..catalog._missing import MISSING_MARKERS, MISSING_WORDS
 
 # ra, _RAJ2000, RA_ICRS, PLUG_RA, OBSRA, raMean, ra_des, "RA (deg)", ALPHAWIN_J2000 and the like,
 # with any suffix that a join adds.
@@ -208,7 +208,7 @@ def _read_text(word: str, name: str, scale: float, *, in_hours: bool) -> float:
         if max(float(minutes), float(seconds)) <= 60 and not (in_hours and value > 24):
             return value * (15 if in_hours else 1) * (1 if sign in ("", "+") else -1) / scale
     try:
-        return np.nan if word.lower() in ("", "null", "none", "--") else float(word)
+        return np.nan if word.lower() in MISSING_WORDS else float(word)
     except ValueError:
         raise ValueError(
             f"Column {name!r} holds {word!r}, which is neither a number nor a sexagesimal "

@@ -151,3 +151,9 @@ def test_parse_angle(angle):
 def test_parse_angle_refuses(angle):
     with pytest.raises(ValueError, match="The radius must be"):
         parse_angle(angle)
+
+
+@pytest.mark.parametrize("word", ["NA", "INDEF", "---", "NULL", ""])
+def test_a_word_for_a_missing_value_is_no_position(word):
+    ra, dec = positions(Table({"ra": ["10:00:00", word], "dec": ["+02:00:00", word]}))
+    np.testing.assert_array_equal([ra, dec], [[150, np.nan], [2, np.nan]])
