@@ -27,6 +27,6 @@ from ._train import train as train
 from ._version import __version__ as __version__
 from .catalog import read as read
 from .catalog import write as write
-from .photometry._extinction import deredden as deredden
+from .photometry._deredden import deredden as deredden
 from .sky._maps import density_map as density_map
 from .sky._matching import crossmatch as crossmatch

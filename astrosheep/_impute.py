@@ -16,10 +16,9 @@ from .catalog._cells import set_values
 from .catalog._columns import ColumnSpec, as_text, find_name
 from .catalog._extending import with_columns
 from .catalog._sources import Source, as_given, as_table
-from .photometry._extinction import table_extinction
-from .photometry._inputs import Input
+from .photometry._building import named_bands
+from .photometry._cells import Rows
 from .photometry._plan import ColumnPlan
-from .photometry._units import asinh_flux, asinh_magnitude, conversion
 
 ImputerLike = Imputer | Model | str | os.PathLike[str]
 
@@ -69,15 +68,17 @@ def impute(
 
     for_each_block(fill, len(table), _BLOCK_ROWS, threads)
 
-    result, dust = with_columns(table, [], {}, overwrite=False), reader.dust
+    result = with_columns(table, [], {}, overwrite=False)
+    new = {index: name for index, name in names.items() if index not in reader.found}
+    for index, name in new.items():
+        unit = imputer.inputs[index].unit if imputer.inputs[index].kind == "flux" else "mag"
+        result[name] = Column(np.full(len(table), np.nan, "f4"), unit=unit)
+    bands = reader.bands | named_bands(result, imputer.inputs, new, columns)
     flags, touched = [], np.zeros(len(table), bool)
     for index, name in names.items():
-        item, rows = imputer.inputs[index], np.flatnonzero(gaps[index])
-        if name not in result.colnames:
-            unit = item.unit if item.kind == "flux" else "mag"
-            result[name] = Column(np.full(len(table), np.nan, "f4"), unit=unit)
-        extinction = np.broadcast_to(table_extinction(dust.terms(item, name), table), len(table))
-        numbers = _as_observed(values[index, rows], item, result[name], extinction[rows])
+        band, rows = bands[index], np.flatnonzero(gaps[index])
+        cells = Rows.of(table, band.extinction.columns if band.extinction else [])
+        numbers = band.as_observed(values[index], cells)[rows]
         possible = np.isfinite(numbers)  # A negative flux has no magnitude.
         gaps[index, rows[~possible]] = False
         set_values(result, name, rows[possible], numbers[possible])
@@ -122,24 +123,7 @@ def _band_columns(table: Table, reader: ColumnPlan) -> dict[int, str]:
     """Return the column to fill for each band, but for those that the reader does not trust."""
     names = {index: item.name for index, item in enumerate(reader.inputs) if item.kind != "extra"}
     return {
-        index: reader.sources[index].column if index in reader.sources else name
+        index: reader.found.get(index, name)
         for index, name in names.items()
-        if index in reader.sources or not find_name(table.colnames, name)
+        if index in reader.found or not find_name(table.colnames, name)
     }
-
-
-def _as_observed(
-    magnitudes: np.ndarray, item: Input, column: Column, extinction: np.ndarray
-) -> np.ndarray:
-    """Undo what `ColumnPlan` does to a column: its unit, its system and the extinction."""
-    reading, magnitudes = conversion(item, column.info.name, column.unit), magnitudes.astype(float)
-    if not reading.is_flux and item.kind == "magnitude":
-        return magnitudes - reading.offset + extinction
-    if item.kind == "magnitude":
-        return (
-            asinh_flux(magnitudes + item.vega_offset + extinction, item.softening) / reading.scale
-        )
-    flux = asinh_flux(magnitudes, item.softening) / 10 ** (0.4 * extinction)
-    if reading.is_flux:
-        return flux / reading.scale
-    return asinh_magnitude(flux, 0)

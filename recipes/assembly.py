@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-
 from astrosheep._models.field.calibration import FieldCalibration
+
 from astrosheep._models.joint.estimator import JointEstimator
 from astrosheep._models.model import Model
 from astrosheep._models.ranges import SafeRanges

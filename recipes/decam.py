@@ -4,8 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-
 from astrosheep._models.field.calibration import FieldCalibration
+
 from astrosheep._models.field.fitting import fit_detector
 from astrosheep._models.joint.estimator import JointEstimator
 from astrosheep._models.model import Model

@@ -7,12 +7,12 @@ A *bare* source has its total magnitudes and WISE's, and in the place of its mor
 import numpy as np
 
 from astrosheep._models.field.dimming import dimmed, sky_noise
-from astrosheep.photometry._inputs import APERTURE, Input
-from astrosheep.photometry._presets import COMBINED_PRESETS
+from astrosheep.photometry._inputs import APERTURE, Input, survey_inputs
 from astrosheep.photometry._units import asinh_flux, asinh_magnitude
+from astrosheep.photometry.surveys import DECAM
 
 INPUTS = (
-    *(preset.input(band) for preset in COMBINED_PRESETS for band in preset.filters),
+    *(item for preset in DECAM for item in survey_inputs(preset.survey, preset.family)),
     Input("aperture", "extra", "DECam", APERTURE),
 )
 MAIN, FIBRE, PSF, EXTENDED, WISE, FAMILY = (

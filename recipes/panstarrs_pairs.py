@@ -6,7 +6,8 @@ import numpy as np
 
 from astrosheep._models.field.dimming import dimmed, sky_noise
 from astrosheep._models.sample import Sample
-from astrosheep.photometry._presets import PRESETS
+from astrosheep.photometry import PRESETS
+from astrosheep.photometry._inputs import named_input
 
 from . import donors
 from . import tables as sdss
@@ -15,7 +16,7 @@ from .field import as_wise_sees
 
 INPUTS = (
     *(
-        preset.input(band)
+        named_input(preset.survey, preset.family, band)
         for family in ("psf", "kron")
         for preset in PRESETS
         if (preset.survey, preset.family) == ("Pan-STARRS", family)

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import numpy as np
-
 from astrosheep._models.field.calibration import FieldCalibration
+
 from astrosheep._models.field.fitting import fit_detector
 from astrosheep._models.joint.estimator import JointEstimator
 from astrosheep._models.model import Model

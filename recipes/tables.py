@@ -12,16 +12,14 @@ from astrosheep._models.ranges import enough_photometry
 from astrosheep._models.sample import Sample
 from astrosheep._train import read_sample
 from astrosheep.catalog import read
-from astrosheep.photometry._inputs import APERTURE, MORPHOLOGY, Input
-from astrosheep.photometry._presets import PRESETS
+from astrosheep.photometry._inputs import APERTURE, MORPHOLOGY, Input, named_input
 
-_FAMILIES = {(preset.survey, preset.family): preset for preset in PRESETS}
 INPUTS = (
-    *(_FAMILIES["SDSS", family].input(band) for family in ("model", "psf") for band in "ugriz"),
-    _FAMILIES["SDSS", MORPHOLOGY].input(""),
+    *(named_input("SDSS", family, band) for family in ("model", "psf") for band in "ugriz"),
+    named_input("SDSS", MORPHOLOGY, ""),
     Input("aperture", "extra", "SDSS", APERTURE),
-    *(_FAMILIES["2MASS", "default"].input(band) for band in "jhk"),
-    *(_FAMILIES["WISE", "profile"].input(band) for band in ("w1", "w2", "w3")),
+    *(named_input("2MASS", "default", band) for band in "jhk"),
+    *(named_input("WISE", "profile", band) for band in ("w1", "w2", "w3")),
 )
 MAIN, PSF, EXTENDED, FAMILY, INFRARED = slice(0, 5), slice(5, 10), 10, 11, slice(12, 18)
 U, G, R, I, Z = range(5)  # noqa: E741

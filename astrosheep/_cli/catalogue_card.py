@@ -12,7 +12,6 @@ from .._schema.keys import Key, meaning_of
 from .._schema.provenance import by_reason
 from ..catalog._catalogue import Catalogue
 from ..catalog._columns import column_of, list_names
-from ..photometry._inputs import APERTURE
 from ..sky._positions import position_names
 
 _LONG_KEYS = (Key.COLUMN_PLAN, Key.INPUTS, Key.COLUMNS, Key.EXTINCTION, Key.LEFT_OUT, Key.QUERY)
@@ -53,7 +52,7 @@ def _decisions(plan: Plan, table: Table) -> dict[str, list[str]]:
     aids = [name for name in plan.reads if name not in inputs]
     explained = {*plan.reads, *(column_of(table, name) for name in reader.left_out)}
     others = [name for name in table.colnames if name not in explained]
-    inputs_of_columns = [item for item in plan.model.inputs if item.family != APERTURE]
+    inputs_of_columns = [item for item in plan.model.inputs if not item.is_aperture]
     absent = [item.name for item in inputs_of_columns if item.name not in made.inputs]
     name = f" ({made.model_name})" if made.model_name else ""
     return {

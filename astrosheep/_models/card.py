@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..catalog._columns import list_names
-from ..photometry._inputs import APERTURE, Input
+from ..photometry._inputs import Input
 from .estimator import Estimator
 from .ranges import SafeRanges
 
@@ -81,7 +81,7 @@ def _inputs(inputs: Iterable[Input]) -> list[str]:
     """Return a line for each survey, by the names that ``columns=`` takes."""
     groups: dict[str, list[str]] = {}
     for item in inputs:
-        if item.family != APERTURE:  # The reader makes this one, from no column.
+        if not item.is_aperture:  # The reader makes this one, from no column.
             groups.setdefault(item.survey or f"Your own ({item.kind})", []).append(item.name)
     return [f"{group}: {list_names(names, _MOST_NAMES)}" for group, names in groups.items()]
 

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..photometry._inputs import APERTURE, Input, band_indices, family_indices
-from ..photometry._plan import blank
+from ..photometry._cells import blank
+from ..photometry._inputs import Input, band_indices, family_indices
 from .ranges import enough_photometry
 
 
 def gap_groups(inputs: Sequence[Input]) -> tuple[list[list[int]], list[list[int]]]:
     """Return the inputs that one source may lack together, and those that a whole table may."""
-    optional = [n for n, item in enumerate(inputs) if item.family != APERTURE]
+    optional = [n for n, item in enumerate(inputs) if not item.is_aperture]
     extras = [[index] for index in optional if inputs[index].kind == "extra"]
     return band_indices(inputs) + extras, [f for f in family_indices(inputs) if f[0] in optional]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._schema.classes import GALAXY, STAR
 from .._schema.columns import OUTLIER_THRESHOLD
-from ..photometry._inputs import APERTURE, Input
+from ..photometry._inputs import Input
 from .estimator import Estimator, Report
 from .held_out import predict_all
 from .metrics import log_losses, redshift_errors
@@ -28,7 +28,7 @@ def input_groups(inputs: Sequence[Input]) -> dict[str, list[int]]:
             key = item.survey, item.family
         else:
             key = {"magnitude": "magnitudes", "flux": "fluxes"}.get(item.kind, item.name), ""
-        if item.family != APERTURE:
+        if not item.is_aperture:
             families.setdefault(key, []).append(index)
     surveys = [survey for survey, _ in families]
     return {

@@ -13,8 +13,8 @@ from .._schema.columns import OUTLIER_THRESHOLD, RESULT_COLUMNS
 from .._schema.result import Result
 from ..catalog._columns import as_floats, find_name, get_column
 from ..catalog._sources import Source, as_chunks
-from ..photometry._presets import REDSHIFT_NAMES
 from ..photometry._redshifts import find_redshift, read_redshifts
+from ..photometry.surveys import REDSHIFT_NAMES
 from .bins import choose_bins, stored_name
 from .distributions import pdf_blocks, pdf_grid
 

@@ -10,9 +10,9 @@ from .._models.field.dimming import SHAPE_NOISE
 from .._schema.classes import CLASSES
 from .._schema.keys import Key
 from .._schema.population import FIELD, as_shares, check_population
-from ..photometry._presets import PRESETS
-from ..photometry._survey import Preset
 from ..photometry._units import asinh_magnitude
+from ..photometry.surveys import PRESETS
+from ..photometry.surveys._types import Preset
 from .field import draw_field, field_counts
 from .toy_seds import Sources, draw_targets, with_details
 
@@ -178,7 +178,7 @@ def _measure(
             # WISE lists an upper limit, with no error, for the targets that it was matched to.
             if is_field or instrument.survey != "WISE":
                 observed = observed & detected
-        name = (instrument.name or preset.names[0]).format(label)
+        name = (instrument.name or preset.name).format(label)
         columns[name] = (np.where(observed, values, instrument.missing).astype("f4"), unit)
     if instrument.error:
         error = np.where(observed & np.isfinite(error), error, instrument.missing)

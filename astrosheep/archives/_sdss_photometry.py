@@ -8,7 +8,8 @@ import numpy as np
 from astropy.table import Table
 
 from ..catalog._joining import join
-from ..photometry._extinction import Dust, deredden
+from ..photometry._deredden import deredden
+from ..photometry._extinction import is_dereddened
 from ._paging import empty_table, in_batches
 from ._regions import Cone, choose, flag_matches, parse_identifiers, parse_region
 from ._sdss_schema import OBJECT_COLUMNS, PHOTOZ_COLUMNS, WISE_JOINS
@@ -114,7 +115,7 @@ def sdss(
         )
     else:
         found = batched(region.circles(), CIRCLES_A_QUERY, in_circles)
-        if Dust.of(region.table).applied:  # The result is marked as corrected, so all must be.
+        if is_dereddened(region.table):  # The result is marked as corrected, so all must be.
             found = deredden(found)[found.colnames]
         result = region.match(found, "ra", "dec")
     return server.record(result, server.release)

@@ -8,7 +8,7 @@ from astropy.table import MaskedColumn, Table
 
 from .._schema.keys import Key
 from ..catalog._columns import as_floats, as_text, find_name, get_column, list_names
-from ..photometry._extinction import Dust
+from ..photometry._extinction import has_extinction
 from ..sky._positions import position_names
 from ._errors import RefusalError
 from ._regions import Cone, Positions, check_limit, choose, parse_region
@@ -73,7 +73,7 @@ def vexas(
     check_limit(limit)
     whole = survey == "spec" and center is None and radius is None
     region = None if whole else parse_region(center, radius, "vexas", limit)
-    if isinstance(region, Positions) and Dust.of(region.table).reddening:
+    if isinstance(region, Positions) and has_extinction(region.table):
         raise ValueError(
             "VEXAS is corrected for extinction and this table is not, so they cannot be mixed. "
             "Run astrosheep.deredden on it first, or leave out its extinction columns."

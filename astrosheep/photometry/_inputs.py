@@ -3,14 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal
 
 import numpy as np
 
+from .surveys import BY_FAMILY, SURVEYS
+from .surveys._types import MORPHOLOGY as MORPHOLOGY
+from .surveys._types import Kind, Preset
+
 R_BAND_MICRONS = 0.62
-# Two families of extras that the reader makes, where other extras are passed on as they are.
-MORPHOLOGY = "morphology"  # 1 for an extended source and 0 for a point source.
-APERTURE = "aperture"  # Which family gave the main magnitudes: 0 its own, then its stand-ins.
+APERTURE = "aperture"  # The family of an input that says which family gave the main magnitudes.
+_ERROR = " error"  # Ends the family of an input that is a band's error.
 
 
 @dataclass(frozen=True)
@@ -50,7 +52,7 @@ class Input:
     """
 
     name: str
-    kind: Literal["magnitude", "flux", "extra"] = "magnitude"
+    kind: Kind = "magnitude"
     survey: str = ""
     family: str = ""
     band: str = ""
@@ -74,7 +76,55 @@ class Input:
     @property
     def is_comparable(self) -> bool:
         """Whether this is a known filter that sees a whole source, as Gaia's of a galaxy do not."""
-        return bool(self.wavelength) and self.survey != "Gaia"
+        survey = SURVEYS.get(self.survey)
+        return bool(self.wavelength) and (survey is None or survey.sees_whole_source)
+
+    @property
+    def is_aperture(self) -> bool:
+        """Whether this says which family gave the main magnitudes. Aperture magnitudes do not."""
+        return self.family == APERTURE and self.kind == "extra"
+
+    @property
+    def is_error(self) -> bool:
+        """Whether this is a band's error."""
+        return self.family.endswith(_ERROR)
+
+    @property
+    def preset(self) -> Preset | None:
+        """The preset that this comes from or, for an error, that its band does."""
+        return BY_FAMILY.get((self.survey, self.family.removesuffix(_ERROR)))
+
+
+def named_input(survey: str, family: str, band: str = "") -> Input:
+    """Return the input of one band in one family of a survey's measurements."""
+    preset = BY_FAMILY[survey, family]
+    return Input(
+        preset.name.format(band),
+        preset.kind,
+        survey,
+        family,
+        band,
+        *preset.filters[band][:5],
+        unit=None if preset.kind == "extra" else "nanomaggy",
+        has_upper_limits=preset.has_upper_limits,
+        needs_error=band in preset.mostly_limits,
+    )
+
+
+def survey_inputs(
+    survey: str, family: str, bands: Sequence[str] | None = None
+) -> tuple[Input, ...]:
+    """Return `named_input` for some bands, or else for all that the family has."""
+    bands = bands or list(BY_FAMILY[survey, family].filters)
+    return tuple(named_input(survey, family, band) for band in bands)
+
+
+def error_input(item: Input) -> Input:
+    """Return the input that is a band's error, in the magnitudes that the model is given.
+
+    Where this family has none, it is that of the model's next family in the same band.
+    """
+    return Input(f"{item.name}_error", "extra", item.survey, item.family + _ERROR, item.band)
 
 
 def band_indices(inputs: Sequence[Input]) -> list[list[int]]:
@@ -127,18 +177,3 @@ def band_magnitudes(bands: Sequence[Sequence[int]], values: np.ndarray) -> np.nd
         for other in others:
             np.copyto(known, values[other], where=np.isnan(known))
     return magnitudes
-
-
-def survey_inputs(
-    survey: str, family: str, bands: Sequence[str] | None = None
-) -> tuple[Input, ...]:
-    """Return the inputs of one family of a survey's measurements, by default in all its bands."""
-    from ._presets import named_preset
-
-    preset = named_preset(survey, family)
-    return tuple(preset.input(band) for band in bands or preset.filters)
-
-
-def error_input(item: Input) -> Input:
-    """Return the input that is another's error, in the magnitudes that the model is given."""
-    return Input(f"{item.name}_error", "extra", item.survey, f"{item.family} error", item.band)

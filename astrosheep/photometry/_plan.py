@@ -1,26 +1,27 @@
-"""Read a model's inputs from a table, block by block."""
+"""Decide once how a catalogue's columns give a model's inputs, and read any rows that way."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import astuple
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from astropy.table import Table
 
 from ..catalog._columns import column_of, get_column, numbers_and_mask
-from ._colour_check import check_colours
-from ._extinction import Dust, Term, total_extinction
-from ._inputs import MORPHOLOGY, Input
-from ._morphology import extendedness, is_text, tractor_codes
-from ._resolution import InputColumns, OtherSurveyError, Resolution, resolve_columns
-from ._survey import SurveyFlag
-from ._units import Conversion, asinh_magnitude, magnitude_error
-from ._validity import has_error, measured
-
-Arrays = Mapping[str, tuple[np.ndarray, np.ndarray | None]]
+from ._building import ReaderMaker
+from ._cells import Arrays, Rows, cells_of
+from ._checks import CHECKED_ROWS, Reading, check_colours, check_fluxes, check_survey, has_rival
+from ._inputs import Input
+from ._matching import Matcher, Matches, UnknownKeyError, as_surveyed
+from ._messages import refusal, unread_columns, would_help
+from ._readers import Band, Error, Flux, Marks, Reader
+from ._records import decode, encode
 
 DETECTION_ERROR = 0.22  # In magnitudes: a signal of five times the noise.
-_CHECKED_ROWS = 500  # Enough for the median of a colour.
+# What a result stores of an input, for plots that have no model file.
+_STORED_FIELDS = ("name", "kind", "survey", "family", "band", "wavelength", "vega_offset")
+_HINT = "The result was made from it, and it must be there under the same name."
 
 
 class Block(NamedTuple):
@@ -31,47 +32,58 @@ class Block(NamedTuple):
     rejected: np.ndarray | None  #: Rows that the survey marks as unclean or not primary.
 
 
+@dataclass
 class ColumnPlan:
-    """Which columns give a model's inputs, and how each is read, in any chunk of a catalogue.
+    """Which columns give a model's inputs, and how each is read, in any rows of a catalogue.
+
+    Make one with `match`. A row's numbers depend only on that row, and on the names, units and
+    types of the table's columns.
 
     Attributes
     ----------
     inputs : tuple of Input
         What the model reads.
-    found : dict
-        The column of each input that the table has, by the input's index.
+    readers : dict
+        The reader of each input that is not missing in every row, by the input's index.
+    marks : tuple
+        The readers of the columns in which the survey marks bad rows.
+    arrays_of : dict
+        The table's column for each element of an array that is read, such as ``MODELMAG[2]``.
     left_out : dict
         The reason for each column that looks like photometry and is not read.
-    columns : list of str
-        Every column that is read.
-    extinction_columns : tuple of str
-        Those of them that give the extinction.
+    would_help : str
+        A sentence on the absent columns that would help most; empty if there are none.
     """
 
-    def __init__(self, inputs: Sequence[Input], resolution: Resolution, columns: list[str]) -> None:
-        self.inputs, self._resolution, self.columns = tuple(inputs), resolution, columns
-        self.sources, self.left_out = resolution.sources, resolution.left_out
-        self.dust = resolution.dust
-        self.found = {index: source.column for index, source in self.sources.items()}
-        dust = (term.column for source in self.sources.values() for term in source.extinction)
-        self.extinction_columns = tuple(dict.fromkeys(dust))
+    inputs: tuple[Input, ...]
+    readers: dict[int, Reader]
+    marks: tuple[Marks, ...] = ()
+    arrays_of: dict[str, str] = field(default_factory=dict)
+    left_out: dict[str, str] = field(default_factory=dict)
+    would_help: str = ""
 
     @classmethod
     def match(
         cls, table: Table, inputs: Sequence[Input], columns: Mapping[str, str] | None = None
     ) -> "ColumnPlan":
-        """Find a model's inputs in a table, or raise ValueError."""
-        resolution = resolve_columns(table, inputs, columns)
-        whole = list(dict.fromkeys(column_of(table, name) for name in resolution.elements))
-        plan = cls(inputs, resolution, whole)
-        some = slice(0, len(table), len(table) // _CHECKED_ROWS + 1)
-        values = plan.block(plan.arrays(table), some).values
-        offsets = [
-            [own.vega_offset - i.vega_offset]
-            for own, i in zip(resolution.read_as, inputs, strict=True)
-        ]
-        check_colours(resolution.read_as, plan.sources, values - np.reshape(offsets, (-1, 1)))
-        return plan
+        """Find a model's inputs in a table.
+
+        Parameters
+        ----------
+        table : `~astropy.table.Table`
+            The table, or any of its rows.
+        inputs : sequence of Input
+            What the model reads.
+        columns : dict, optional
+            The table's column for an input, where it has none of the usual names.
+
+        Raises
+        ------
+        ValueError
+            If the table lacks the model's optical bands, or a column is ambiguous or does not
+            hold what its name says.
+        """
+        return cls.choose(table, {"": inputs}, columns)[1]
 
     @classmethod
     def choose(
@@ -80,178 +92,194 @@ class ColumnPlan:
         models: Mapping[str, Sequence[Input]],
         columns: Mapping[str, str] | None = None,
     ) -> tuple[str, "ColumnPlan"]:
-        """Return the name and the plan of the model that reads most of a table."""
-        fitting, refusals = dict[str, ColumnPlan](), []
+        """Do `match` for the first of some models that reads most of a table, and name it."""
+        matcher, fitting, wrong_keys = Matcher(table), dict[str, Matches](), []
         for name, inputs in models.items():
             try:
-                fitting[name] = cls.match(table, inputs, columns)
-                if not fitting[name].left_out:
-                    break
-            except OtherSurveyError as refusal:
-                refusals.append(refusal)
-            except ValueError:
-                if not fitting:
-                    raise
+                matches = matcher.match(inputs, columns)
+            except UnknownKeyError as error:
+                wrong_keys.append(error)
+                continue
+            is_optical = any(item.is_optical for item in inputs)
+            if any(inputs[index].is_optical or not is_optical for index in matches.found):
+                fitting[name] = matches
         if not fitting:
-            others = ", ".join(list(models)[1:])
-            raise ValueError(
-                f"{refusals[0]} The other pretrained models ({others}) do not fit either."
-            )
-        best = max(fitting, key=lambda n: sum(models[n][i].is_optical for i in fitting[n].found))
-        plan = fitting.pop(best)
-        for name, other in fitting.items():
-            for column in plan.left_out.keys() & other.columns:
-                plan.left_out[column] = (
-                    f"the {best} model was used, and model={name} would read this"
-                )
+            raise wrong_keys[0] if len(wrong_keys) == len(models) else refusal(matcher, models)
+
+        def rank(name: str) -> tuple[bool, int]:
+            optical = [m for n, m in fitting[name].found.items() if models[name][n].is_optical]
+            return not any(has_rival(matcher.names, match) for match in optical), len(optical)
+
+        best = max(fitting, key=rank) if len(fitting) > 1 else next(iter(fitting))
+        plan = _planned(matcher, tuple(models[best]), fitting.pop(best))
+        for name, matches in fitting.items():
+            others = {
+                column_of(table, c) for match in matches.found.values() for c in match.columns
+            }
+            reason = f"the {best} model was used, and model={name} would read this"
+            plan.left_out |= {column: reason for column in plan.left_out if column in others}
         return best, plan
+
+    @cached_property
+    def found(self) -> dict[int, str]:
+        """The column of each input that the table has, by the input's index."""
+        return {index: reader.column for index, reader in self.readers.items() if reader.column}
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """Every column of the table that is read."""
+        return list(dict.fromkeys(self.arrays_of.get(name, name) for name in self._is_numeric))
+
+    @property
+    def extinction_columns(self) -> tuple[str, ...]:
+        """The columns that give the extinction."""
+        dust = (band.extinction for band in self.bands.values() if band.extinction)
+        return tuple(dict.fromkeys(name for d in dust for name in (d.column, d.minus) if name))
+
+    @property
+    def needs_dust(self) -> bool:
+        """Whether some band is not corrected for extinction, and the table does not give it."""
+        return any(band.extinction and not band.extinction.column for band in self.bands.values())
+
+    @cached_property
+    def bands(self) -> dict[int, Band]:
+        """The readers of magnitudes and fluxes."""
+        return {n: reader for n, reader in self.readers.items() if isinstance(reader, Band)}
+
+    @cached_property
+    def _is_numeric(self) -> dict[str, bool]:
+        """Every column or element that is read, and whether it must hold numbers."""
+        numeric = [name for reader in self.readers.values() for name in reader.numeric_columns]
+        coded = [name for reader in self.readers.values() for name in reader.coded_columns]
+        coded += [name for marks in self.marks for name, _ in marks.columns]
+        return dict.fromkeys([*numeric, *coded], False) | dict.fromkeys(numeric, True)
+
+    def only(self, indices: Iterable[int]) -> "ColumnPlan":
+        """Return the plan of some inputs alone, with no quality marks."""
+        indices = list(indices)
+        readers = {new: self.readers[n] for new, n in enumerate(indices) if n in self.readers}
+        bands = {reader.column for reader in readers.values()}
+        readers = {
+            n: r for n, r in readers.items() if not isinstance(r, Error) or bands >= {*r.bands}
+        }
+        return ColumnPlan(tuple(self.inputs[n] for n in indices), readers, (), self.arrays_of)
+
+    def arrays(self, table: Table) -> Arrays:
+        """Return views of the columns that `block` needs."""
+        if not len(table):  # Whose arrays may have no shape.
+            return dict.fromkeys(self._is_numeric, (np.empty(0), None))
+        return {
+            name: (numbers_and_mask if numeric else cells_of)(get_column(table, name, _HINT))
+            for name, numeric in self._is_numeric.items()
+        }
+
+    def read(self, table: Table, ebv: np.ndarray | None = None) -> np.ndarray:
+        """Return a whole table as a float32 matrix of inputs x sources."""
+        return self.block(self.arrays(table), slice(0, len(table)), ebv).values
+
+    def block(self, arrays: Arrays, rows: slice, ebv: np.ndarray | None = None) -> Block:
+        """Read some rows of a table's `arrays`.
+
+        ``ebv`` is a dust map's SFD98 E(B-V) in those rows. It is used only where `needs_dust`.
+        """
+        bands = self.bands.values()
+        fluxes = (band.column for band in bands if isinstance(band, Flux))
+        cells = Rows(arrays, rows, ebv, fluxes, {band.weight for band in bands if band.weight})
+        count = len(range(rows.start, rows.stop, rows.step or 1))
+        values = np.empty((len(self.inputs), count), np.float32)
+        with np.errstate(all="ignore"):
+            for index, band in self.bands.items():
+                band.read(cells, values[index])
+            for index in range(len(values)):
+                if index not in self.readers:
+                    values[index] = np.nan
+                elif index not in self.bands:
+                    self.readers[index].read(cells, values[index])
+            bad = [marks.read(cells) for marks in self.marks]
+            return Block(values, self._noisy(cells), np.logical_or.reduce(bad) if bad else None)
+
+    def _noisy(self, cells: Rows) -> np.ndarray | None:
+        least: dict[str, np.ndarray] = {}
+        for index, band in self.bands.items():
+            if band.noise and (item := self.inputs[index]).is_optical:
+                errors = cells.kept["band", band.column][2]
+                least[item.band] = (
+                    np.fmin(errors, least[item.band]) if item.band in least else errors
+                )
+        if not least:
+            return None
+        detected = sum((errors < DETECTION_ERROR).view(np.int8) for errors in least.values())
+        known = sum((errors == errors).view(np.int8) for errors in least.values())
+        return detected < np.minimum(known, 2)
 
     def to_json(self) -> dict[str, Any]:
         """Return all that `from_json` needs to read the same numbers again."""
-        made = self._resolution
-        return {
+        stored = {
             "inputs": [
-                [n, astuple(self.inputs[n]), astuple(made.read_as[n]), astuple(source)]
-                for n, source in self.sources.items()
+                [index, *(getattr(self.inputs[index], n) for n in _STORED_FIELDS), encode(reader)]
+                for index, reader in self.readers.items()
             ],
-            "constants": list(made.constants.items()),
-            "marks": made.survey_flags,
-            "columns": self.columns,
+            "marks": encode(self.marks),
+            "arrays": self.arrays_of,
         }
+        return {key: value for key, value in stored.items() if value}
 
     @classmethod
     def from_json(
         cls, stored: Mapping[str, Any], inputs: Sequence[Input] | None = None
     ) -> "ColumnPlan":
-        """Undo `to_json`. With no ``inputs``, the plan reads only those that were found."""
-        rows = stored["inputs"]
-        constants = dict(stored["constants"]) if inputs else {}
-        if inputs is None:
-            inputs = [Input(*row[1]) for row in rows]
-            rows = [[n, *row[1:]] for n, row in enumerate(rows)]
-        read_as, sources = list(inputs), {}
-        for n, _, own, (column, reading, error, weight, terms, flux_error) in rows:
-            read_as[n], dust = Input(*own), tuple(Term(*term) for term in terms)
-            sources[n] = InputColumns(column, Conversion(*reading), error, weight, dust, flux_error)
-        marks = {name: SurveyFlag(*mark) for name, mark in stored["marks"].items()}
-        made = Resolution(Dust({}, ()), tuple(read_as), sources, constants, marks)
-        return cls(inputs, made, list(stored["columns"]))
+        """Undo `to_json`, with no look at any table.
 
-    def arrays(self, table: Table) -> Arrays:
-        """Return views of the columns that `block` needs."""
-        if not len(table):  # Whose arrays may have no shape.
-            return dict.fromkeys(self._resolution.elements, (np.empty(0), None))
-        read_as = self._resolution.read_as
-        types = [s.column for n, s in self.sources.items() if _has_worded_types(read_as[n])]
-        columns = {name: get_column(table, name) for name in self._resolution.elements}
-        return {
-            n: (tractor_codes(c), None) if n in types and is_text(c) else numbers_and_mask(c)
-            for n, c in columns.items()
-        }
-
-    def read(self, table: Table) -> np.ndarray:
-        """Return a whole table as a float32 matrix of inputs x sources."""
-        return self.block(self.arrays(table), slice(0, len(table))).values
-
-    def block(self, arrays: Arrays, rows: slice) -> Block:
-        """Read some rows of a table's `arrays`."""
-        n_sources = len(range(rows.start, rows.stop, rows.step or 1))
-        matrix = np.empty((len(self.inputs), n_sources), np.float32)
-        valid = np.zeros(matrix.shape, bool)
-        with np.errstate(all="ignore"):
-            columns = {name: _as_float32(*pair, rows) for name, pair in arrays.items()}
-            weights = {source.weight for source in self.sources.values() if source.weight}
-            # DESI gives some sources fluxes from elsewhere, with no weight in any band.
-            unweighted = ~np.any([columns[name] > 0 for name in weights], axis=0)
-            least_errors: dict[str, np.ndarray] = {}
-            for index, source in self.sources.items():
-                item, values = self._resolution.read_as[index], columns[source.column]
-                matrix[index] = _convert(item, source, columns)
-                if item.kind == "magnitude" and self.inputs[index].kind == "flux":
-                    matrix[index] = _softened(matrix[index] + item.vega_offset, self.inputs[index])
-                valid[index] = measured(values, item, source.conversion.is_flux)
-                if source.weight:
-                    valid[index] &= (columns[source.weight] != 0) | (unweighted & (values != 0))
-                if (errors := _errors(item, source, columns)) is None:
-                    continue
-                if item.kind == "magnitude":
-                    valid[index] &= ~(errors >= item.max_error)
-                if item.has_upper_limits:
-                    valid[index] &= has_error(errors)
-                if item.is_optical:
-                    errors = np.where(errors >= 0, errors, np.nan)
-                    least_errors[item.band] = np.fmin(errors, least_errors.get(item.band, errors))
-            for index, constant in self._resolution.constants.items():
-                matrix[index], valid[index] = constant, True
-            blank(matrix, valid)
-            bad = [flag.marks(columns[n]) for n, flag in self._resolution.survey_flags.items()]
-            return Block(matrix, _noisy(least_errors), np.any(bad, axis=0) if bad else None)
+        Without the model's ``inputs``, the plan reads only those that had a column.
+        """
+        try:
+            entries = {
+                index: (details, decode(reader)) for index, *details, reader in stored["inputs"]
+            }
+            marks = decode(stored.get("marks", []))
+            if inputs is None:
+                kept = [(details, reader) for details, reader in entries.values() if reader.column]
+                entries, inputs = dict(enumerate(kept)), [_stored_input(*entry) for entry in kept]
+            is_same = all(inputs[n].name == details[0] for n, (details, _) in entries.items())
+        except (AttributeError, IndexError, KeyError, TypeError, ValueError):
+            is_same = False
+        if not is_same or inputs is None:
+            raise ValueError(
+                "The result's record of its columns is damaged, or is another model's."
+            )
+        readers = {index: reader for index, (_, reader) in entries.items()}
+        return cls(tuple(inputs), readers, marks, dict(stored.get("arrays", {})))
 
 
-def blank(values: np.ndarray, keep: np.ndarray) -> None:
-    """Set float32 values to NaN except where kept.
-
-    Setting every bit makes a NaN, and is several times faster than assigning through a mask.
-    """
-    bits = values.view(np.int32)
-    bits |= keep.view(np.int8) - np.int8(1)
+def _stored_input(details: Sequence[Any], reader: Reader) -> Input:
+    known = dict(zip(_STORED_FIELDS, details, strict=True))
+    return Input(**known, softening=getattr(reader, "softening", 0.0), column=reader.column)
 
 
-def _as_float32(values: np.ndarray, mask: np.ndarray | None, rows: slice) -> np.ndarray:
-    values = values[rows].astype(np.float32)
-    if mask is not None:
-        blank(values, ~mask[rows])
-    return values
+def _planned(matcher: Matcher, inputs: tuple[Input, ...], matches: Matches) -> ColumnPlan:
+    """Make the readers of what was matched, and refuse what the values contradict."""
+    names, table = matcher.names, matcher.names.table
+    check_survey(names, matches.found.values())
+    maker = ReaderMaker(matcher, matches.given)
+    readers, left_out = maker.readers(inputs, matches)
+    found = {index: match for index, match in matches.found.items() if index in readers}
+    plan = ColumnPlan(inputs, readers, would_help=would_help(inputs, found))
+    plan.marks = maker.marks(inputs, found, plan.bands)
+    plan.arrays_of = {n: column_of(table, n) for n in plan._is_numeric if n not in table.columns}
+    explained = {*plan.columns, *(column_of(table, name) for name in left_out)}
+    plan.left_out = left_out | unread_columns(matcher, inputs, explained)
 
-
-def _convert(item: Input, source: InputColumns, columns: Mapping[str, np.ndarray]) -> np.ndarray:
-    """Return an input in the model's system of magnitudes, corrected for extinction."""
-    values, reading = columns[source.column], source.conversion
-    if item.family == MORPHOLOGY:
-        return extendedness(item.survey, values)
-    extinction = total_extinction(source.extinction, columns) if source.extinction else None
-    if reading.scale != 1:
-        values = values * reading.scale
-    if reading.is_flux and item.kind == "flux":
-        flux = values if extinction is None else values * 10 ** (0.4 * extinction)
-        return asinh_magnitude(flux, item.softening)
-    if reading.is_flux:  # The survey subtracts extinction from its magnitudes, so we do too.
-        values = asinh_magnitude(values, item.softening) - item.vega_offset
-    if extinction is not None:
-        values = values - extinction
-    if item.kind == "flux":
-        return _softened(values, item)
-    return values + reading.offset if reading.offset else values
-
-
-def _softened(magnitudes: np.ndarray, item: Input) -> np.ndarray:
-    """Return ordinary AB magnitudes as a flux input's asinh ones."""
-    return asinh_magnitude(10 ** (0.4 * (22.5 - magnitudes)), item.softening)
-
-
-def _has_worded_types(item: Input) -> bool:
-    return item.family == MORPHOLOGY and item.survey == "Legacy Surveys"
-
-
-def _errors(
-    item: Input, source: InputColumns, columns: Mapping[str, np.ndarray]
-) -> np.ndarray | None:
-    """Return an input's errors in magnitudes, if the table has them in any form."""
-    if source.flux_error:
-        softening = item.softening / source.conversion.scale
-        return magnitude_error(columns[source.column], columns[source.flux_error], softening)
-    if source.error:
-        return columns[source.error]
-    if not (source.weight and source.conversion.is_flux):
-        return None
-    weights = columns[source.weight]
-    noise = np.where(weights > 0, weights, np.nan) ** -0.5
-    return magnitude_error(columns[source.column], noise, item.softening / source.conversion.scale)
-
-
-def _noisy(errors_by_band: Mapping[str, np.ndarray]) -> np.ndarray | None:
-    if not errors_by_band:
-        return None
-    errors = np.array(list(errors_by_band.values()))
-    detected, known = (errors < DETECTION_ERROR).sum(axis=0), (errors == errors).sum(axis=0)
-    return detected < np.minimum(known, 2)
+    mapped = (
+        plan.bands.get(index)
+        for index in matches.is_mapped
+        if found.get(index) and inputs[index].preset
+    )
+    check_fluxes(names, [band.column for band in mapped if isinstance(band, Flux)])
+    some = slice(0, len(table), len(table) // CHECKED_ROWS + 1)
+    values, readings = plan.block(plan.arrays(table), some).values, []
+    for index, band in plan.bands.items():
+        own = as_surveyed(inputs[index], found[index])
+        magnitudes = values[index] - (own.vega_offset - inputs[index].vega_offset)
+        readings.append(Reading(own, band.column, magnitudes, names.unit(band.column)))
+    check_colours(readings)
+    return plan

@@ -1,130 +1,46 @@
-"""Tell which survey's measurements a table has, and choose what a new model will read."""
+"""Choose what a new model will read: every column that a preset knows, or those that are named."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from astropy.table import Table
 
-from ..catalog._columns import as_floats, column_name, get_column
-from ._inputs import MORPHOLOGY, Input
-from ._morphology import morphology_column, tractor_column
-from ._names import Names, are_magnitudes, measured_values
-from ._presets import PRESETS
-from ._survey import Preset
+from ..catalog._columns import column_name, get_column
+from ._building import ReaderMaker
+from ._checks import OtherSurveyError, check_survey
+from ._inputs import MORPHOLOGY, Input, named_input
+from ._matching import Matcher
+from ._names import measured_values
+from ._readers import Band, Reader
 from ._units import flux_unit
-from ._validity import FAINTEST
 
 MAX_INPUTS = 500
-_BAND_GAP = 1.5  # Magnitudes. Neighbouring bands typically differ by less.
 
 
-def family_columns(
-    names: Names, preset: Preset, mapped: Mapping[str, str] | None = None
-) -> dict[str, str]:
-    """Return the column of each band of a preset that the table has.
-
-    ``mapped`` has the user's own choice for some bands, which also completes a shared set.
-    """
-    if preset.family == MORPHOLOGY:
-        column = (mapped or {}).get("") or morphology_column(names, preset)
-        return {"": column} if column else {}
-    found = dict(mapped or {})
-    if names.find(preset.excluding_columns):
-        return found
-    if preset.required_columns and not names.find(preset.required_columns):
-        return found
-    patterns = preset.corrected + preset.names + preset.fluxes
-    for band in preset.filters:
-        if band not in found and (column := names.find(patterns, band)):
-            found[band] = column
-    for pattern in preset.shared:
-        shared = shared_columns(names, preset, pattern, mapped)
-        if len(shared) == len(preset.filters) and not excluding_band(
-            names, preset, pattern, shared
-        ):
-            return shared | found
-    return _vouched_columns(names, preset) | found
-
-
-def _vouched_columns(names: Names, preset: Preset) -> dict[str, str]:
-    """Return the bands under a name that any survey might use, if the table is surely its own."""
-    is_sure = any(map(names.spelled, preset.evidence))
-    if not (is_sure or (preset.vouched and preset.kind == "flux" and tractor_column(names))):
-        return {}
-    optical = {band for band in preset.filters if preset.input(band).is_optical}
-    for pattern in preset.vouched:
-        found = shared_columns(names, preset, pattern)
-        # A u band, or too few of its own, shows that these were joined on from elsewhere.
-        if len(optical - found.keys()) <= 1 and not names.spelled(pattern.format("u")):
-            return found
-    return {}
-
-
-def shared_columns(
-    names: Names, preset: Preset, pattern: str, mapped: Mapping[str, str] | None = None
-) -> dict[str, str]:
-    """Return the bands that the table has under a name that other surveys use too."""
-    found = dict(mapped or {})
-    for band, constants in preset.filters.items():
-        check = None if constants.vega_offset else are_magnitudes  # Stars reach K = 0.
-        spellings = [pattern.replace("{}", name) for name in (band, *constants.aliases)]
-        if band not in found and (column := names.find(spellings, check=check)):
-            found[band] = column
-    return found
-
-
-def excluding_band(
-    names: Names, preset: Preset, pattern: str, found: Mapping[str, str]
-) -> str | None:
-    """Return a column that shows bands with a shared name to be another survey's.
-
-    It has to behave as that band does, which a pixel ``y`` or a Johnson ``V`` does not.
-    """
-
-    def magnitudes(column: str) -> np.ndarray:
-        values = as_floats(get_column(names.table, column))
-        return np.where((values > 0) & (values < FAINTEST), values, np.nan)
-
-    def distance(column: str, bands: str) -> float:
-        if not bands or not {*bands} <= found.keys():
-            return np.inf
-        gaps = np.abs(magnitudes(column) - np.mean([magnitudes(found[b]) for b in bands], axis=0))
-        return float(np.median(gaps[gaps == gaps])) if (gaps == gaps).any() else 0.0
-
-    for band, (neighbours, others) in preset.excluding_bands.items():
-        column = names.find([pattern], band, are_magnitudes)
-        if column and distance(column, neighbours) <= min(distance(column, others), _BAND_GAP):
-            return column
-    return None
-
-
-def error_names(names: Names, preset: Preset, band: str) -> list[str]:
-    """Return the names that a band's errors may have here. A lone ``zErr`` is a redshift's."""
-    return [
-        pattern
-        for pattern in preset.errors
-        if band != "z"
-        or "mag" in pattern.lower()
-        or "_{}_" in pattern
-        or names.find([pattern], "r")
-    ]
+def preset_readers(matcher: Matcher, maker: ReaderMaker) -> dict[Input, Reader]:
+    """Return an input and its reader for every column that a preset knows."""
+    readers: dict[Input, Reader] = {}
+    for preset, bands in matcher.recognised.items():
+        inputs = {named_input(preset.survey, preset.family, b): m for b, m in bands.items()}
+        if preset.family == MORPHOLOGY and all(item.survey != preset.survey for item in readers):
+            continue
+        try:
+            check_survey(matcher.names, bands.values())
+            made = {item: maker.reader(item, match) for item, match in inputs.items()}
+        except OtherSurveyError:
+            continue
+        for item, reader in made.items():
+            if reader:
+                noise = reader.noise if isinstance(reader, Band) else None
+                error = noise.column if noise and noise.form == "magnitude" else ""
+                readers[replace(item, column=reader.column, error_column=error)] = reader
+    return readers
 
 
 def preset_inputs(table: Table) -> list[Input]:
     """Return an input for every column that a preset knows."""
-    names = Names(table)
-    inputs = [
-        replace(
-            preset.input(band),
-            column=column,
-            error_column=names.find(error_names(names, preset, band), band, beside=column) or "",
-        )
-        for preset in PRESETS
-        for band, column in family_columns(names, preset).items()
-    ]
-    surveys = {item.survey for item in inputs if item.kind != "extra"}
-    return [item for item in inputs if item.family != MORPHOLOGY or item.survey in surveys]
+    return list(preset_readers(matcher := Matcher(table), ReaderMaker(matcher)))
 
 
 def choose_inputs(

@@ -6,7 +6,7 @@ from astropy.table import Table
 from .._schema.classes import STAR
 from ..catalog._columns import as_floats, column_name
 from ._names import Names, are_redshifts, measured_values
-from ._presets import REDSHIFT_NAMES
+from .surveys import REDSHIFT_NAMES
 
 # Stars' redshifts can be slightly negative. Beyond these, a value marks a failed fit.
 REDSHIFT_LIMITS = (-0.1, 9.9)
@@ -18,7 +18,7 @@ def find_redshift(table: Table, name: str | None = "redshift") -> str | None:
         return None
     if name == "redshift":
         names = Names(table)
-        column = names.find(REDSHIFT_NAMES) or names.find(["z"], check=are_redshifts)
+        column = names.find(REDSHIFT_NAMES) or _redshift_called_z(names)
     else:
         column = column_name(table, name)
     values = measured_values(table, column) if column else np.empty(0)
@@ -28,6 +28,11 @@ def find_redshift(table: Table, name: str | None = "redshift") -> str | None:
             f"{np.median(values[values > 0]):.4g}. Is it a magnitude or a velocity?"
         )
     return column
+
+
+def _redshift_called_z(names: Names) -> str | None:
+    columns = [name for name in names.spelled("z") if are_redshifts(names.values(name))]
+    return names.one_of(columns, "z") if columns else None
 
 
 def read_redshifts(table: Table, name: str | None, classes: np.ndarray | None = None) -> np.ndarray:

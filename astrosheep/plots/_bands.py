@@ -9,11 +9,9 @@ from .._schema.provenance import Provenance
 from .._schema.result import Result
 from ..catalog._columns import column_name, column_of, find_name, list_names
 from ..photometry import PRESETS, ColumnPlan, Input, choose_inputs
-from ..photometry._inputs import main_indices, reference_index
+from ..photometry._inputs import main_indices, reference_index, survey_inputs
 
-_PRESET_INPUTS = {
-    preset.input(band).name: preset.input(band) for preset in PRESETS for band in preset.filters
-}
+_PRESET_INPUTS = {item.name: item for p in PRESETS for item in survey_inputs(p.survey, p.family)}
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from ..catalog._columns import ColumnSpec, as_floats, find_name
 from ..catalog._extending import with_columns
 from ..catalog._sources import as_table
 from ..photometry._inputs import Input
-from ..photometry._validity import measured
+from ..photometry._readers import Magnitude
 from ..sky._matching import nearest_neighbours
 from ..sky._positions import positions
 from ._cuts import paper_bands
@@ -103,7 +103,8 @@ def _bands(table: Table, survey: str | None) -> dict[str, Input]:
 
 def _magnitudes(table: Table, item: Input) -> np.ndarray:
     values = as_floats(table[item.column])
-    return np.where(measured(values, item, is_flux=False), values, np.nan)
+    valid = Magnitude(item.column).measured(values)
+    return np.where(valid, values, np.nan)
 
 
 def _changed_once(table: Table, changes: dict[str, np.ndarray], mark: str) -> Table:

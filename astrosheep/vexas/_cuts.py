@@ -14,9 +14,7 @@ from ..catalog._columns import as_floats, find_name, get_column, list_names
 from ..catalog._extending import with_columns
 from ..catalog._sources import as_table
 from ..photometry._inputs import Input, main_indices
-from ..photometry._names import Names
 from ..photometry._plan import ColumnPlan
-from ..photometry._presets import preset_of
 from ..photometry._recognition import choose_inputs, preset_inputs
 
 
@@ -73,7 +71,7 @@ def input_cuts(
     for item, magnitudes in zip(inputs, ColumnPlan.match(table, inputs).read(table), strict=True):
         tests = {f"{item.column}>{faintest[item.column]:g}": magnitudes > faintest[item.column]}
         largest = _CUTS[item.survey].largest_error if item.column in own else None
-        if largest and (error := _error_column(table, item)):
+        if largest and (error := item.error_column):
             too_large = as_floats(table[error]) > largest
             tests[f"{error}>{largest:g}"] = too_large & np.isfinite(magnitudes)
         elif largest:
@@ -155,8 +153,3 @@ def paper_bands(table: Table, survey: str | None) -> list[Input]:
 def _optical_surveys(table: Table) -> list[str]:
     found = {item.survey for item in preset_inputs(table)}
     return [survey for survey in OPTICAL if survey in found]
-
-
-def _error_column(table: Table, item: Input) -> str | None:
-    preset = preset_of(item)
-    return Names(table).find(preset.errors, item.band) if preset else None

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from astrosheep._models.ranges import SafeRanges
-from astrosheep.photometry import PRESETS
+from astrosheep.photometry._inputs import survey_inputs
 from astrosheep.photometry._plan import Block
 
-INPUTS = tuple(PRESETS[0].input(band) for band in "gr")
+INPUTS = survey_inputs("SDSS", "model", "gr")
 
 
 def sources(count, brightest, faintest):

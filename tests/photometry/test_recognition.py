@@ -15,11 +15,15 @@ def families(columns):
 
 @pytest.mark.parametrize(
     "preset",
-    [p for p in PRESETS if p.family != "morphology" and "MAG_GAAP_r" not in p.required_columns],
+    [
+        p
+        for p in PRESETS
+        if p.family != "morphology" and "MAG_GAAP_r" not in p.candidates[0].requires
+    ],
     ids=lambda preset: f"{preset.survey} {preset.family}",
 )
 def test_every_name_of_every_preset_is_read_as_that_preset_alone(preset):
-    for pattern in preset.names + preset.corrected + preset.shared + preset.fluxes:
+    for pattern in [c.name for c in preset.candidates if not (c.least_bands and c.requires)]:
         columns = bands(pattern, preset.filters)
         assert families(columns) == {(preset.survey, preset.family)}, pattern
         assert len(choose_inputs(Table(columns))) == len(preset.filters)

@@ -1,5 +1,7 @@
 """Tables as people have them give the answer of a clean one. The values are made up."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from astropy import units as u
@@ -105,7 +107,9 @@ def test_a_namesake_of_a_band_or_a_flag_changes_nothing(other):
 
 def test_bands_that_may_be_another_surveys_are_named():
     table = hstack([renamed(MODEL, "{}"), FULL[PSF], Table({"y": FULL["modelMag_z"]})])
-    assert "u, g, r, i, z: may not be SDSS's beside y" in omitted(table)
+    with pytest.raises(ValueError, match="'y' suggests another survey"):
+        classify(table)
+    assert "u, g, r, i: may not be SDSS's without all" in omitted(table[*"ugri", *PSF])
 
 
 def test_a_mapping_completes_a_set():
@@ -117,6 +121,7 @@ def test_a_mapping_completes_a_set():
 def test_a_joins_suffixes():
     table = renamed(MODEL, "{}", ["u", "g", "r_2", "i", "z_2"])
     table["z_1"], table["R_1"] = FULL["redshift"], -21.0
+    classify = partial(astrosheep.classify, population="field")
     for name in ("w1mpro", "w2mpro"):
         table[f"{name}_x"] = table[f"{name}_y"] = FULL[name]
     assert_same_results(classify(table), classify(FULL[*MODEL, "w1mpro", "w2mpro"]))
@@ -228,7 +233,7 @@ NAMES = sorted(
     {
         p.format(b)
         for preset in PRESETS
-        for p in preset.names + preset.shared
+        for p in (c.name for c in preset.candidates if not c.is_corrected)
         for b in preset.filters
         if b
     }
@@ -252,7 +257,7 @@ def test_a_stored_model_does_not_need_the_presets(monkeypatch):
     table = astrosheep.read(STORED / "format2_joint.ecsv")
     table = table[table.colnames[: table.colnames.index("class_pred")]]
     expected = classify(table, STORED / "format2_joint.sheep")
-    monkeypatch.setattr("astrosheep.photometry._presets.PRESETS", ())
+    monkeypatch.setattr("astrosheep.photometry._inputs.BY_FAMILY", {})
     assert_same_results(classify(table, STORED / "format2_joint.sheep"), expected)
 
 

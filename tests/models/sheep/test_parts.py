@@ -9,8 +9,8 @@ from astrosheep._models.sheep.folds import deal_folds, with_gap_copies
 from astrosheep._models.sheep.tuning import SPACES, search
 from astrosheep._models.sheep.voting import calibrated, claims, fit_calibration, hard_vote
 from astrosheep._train import read_sample, usable_inputs
-from astrosheep.photometry._inputs import Input
-from astrosheep.photometry._presets import PRESETS
+from astrosheep.photometry._inputs import Input, survey_inputs
+from astrosheep.photometry.surveys import PRESETS
 
 TABLE = simulate(400)
 SAMPLE = read_sample([TABLE], usable_inputs([TABLE]))
@@ -18,7 +18,7 @@ SAMPLE = read_sample([TABLE], usable_inputs([TABLE]))
 
 def inputs_of(*families):
     presets = [p for p in PRESETS if p.survey in ("SDSS", "WISE") and p.family in families]
-    return [preset.input(band) for preset in presets for band in preset.filters]
+    return [item for p in presets for item in survey_inputs(p.survey, p.family)]
 
 
 def test_features_are_those_of_section_5_1():

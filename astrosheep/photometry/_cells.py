@@ -1,0 +1,131 @@
+"""The cells of a block of rows: as numbers, and as a survey's codes."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+from astropy.table import Table
+
+from ..catalog._columns import as_text, get_column, numbers_and_mask, values_and_mask
+from .surveys._types import Codes
+
+Cells = tuple[np.ndarray, np.ndarray | None]  # Values, and their mask if they have one.
+Arrays = Mapping[str, Cells]
+
+
+class Rows:
+    """Some rows of a table's arrays, with what one reader has worked out kept for the next.
+
+    Attributes
+    ----------
+    ebv : `~numpy.ndarray` or None
+        E(B-V) from a dust map.
+    fluxes, weights : list of str
+        All the columns of fluxes, and of inverse variances, that are read.
+    kept : dict
+        Arrays that several readers need.
+    """
+
+    def __init__(
+        self,
+        arrays: Arrays,
+        rows: slice,
+        ebv: np.ndarray | None = None,
+        fluxes: Iterable[str] = (),
+        weights: Iterable[str] = (),
+    ) -> None:
+        self._arrays, self._rows, self.ebv = arrays, rows, ebv
+        self.fluxes, self.weights = list(fluxes), list(weights)
+        self.kept: dict[Any, Any] = {}
+
+    @classmethod
+    def of(cls, table: Table, columns: Iterable[str]) -> "Rows":
+        """Return all the rows of some numeric columns."""
+        return cls(
+            {name: numbers_and_mask(get_column(table, name)) for name in columns}, slice(None)
+        )
+
+    def cells(self, column: str) -> Cells:
+        """Return a column's values as they are."""
+        values, mask = self._arrays[column]
+        return values[self._rows], None if mask is None else mask[self._rows]
+
+    def numbers(self, column: str) -> np.ndarray:
+        """Return a column as native float32, with NaN where masked. It must not be changed."""
+        if column not in self.kept:
+            values, mask = self.cells(column)
+            self.kept[column] = values = values.astype(np.float32, order="C", copy=mask is not None)
+            if mask is not None:
+                blank(values, ~mask)
+        return self.kept[column]
+
+    def are(self, column: str, codes: Codes) -> np.ndarray:
+        """Return the rows in which a column holds one of some codes."""
+        return are_codes(*self.cells(column), codes)
+
+
+def blank(values: np.ndarray, keep: np.ndarray) -> None:
+    """Set float32 values to NaN except where kept.
+
+    Setting every bit makes a NaN, and is several times faster than assigning through a mask.
+    """
+    bits = values.view(np.int32)
+    bits |= keep.view(np.int8) - np.int8(1)
+
+
+def cells_of(column: object) -> Cells:
+    """Return a column's values and mask, with an array of one element a row as a plain column."""
+    values, mask = values_and_mask(column)
+    if values.shape[1:] != (1,):
+        return values, mask
+    return values[:, 0], None if mask is None else mask[:, 0]
+
+
+def is_text(column: object) -> bool:
+    """Whether a column holds one word for each row."""
+    values = cells_of(column)[0]
+    return values.ndim == 1 and values.dtype.kind in "SUOT"
+
+
+def are_codes(values: np.ndarray, mask: np.ndarray | None, codes: Codes) -> np.ndarray:
+    """Return where cells, of text or of numbers, hold one of some codes."""
+    if values.dtype.kind in "biuf":
+        held = _are_numbers(values, codes)
+    elif codes.words:
+        stems, held = _stems(values), np.zeros(len(values), bool)
+        for stem in _stems(np.array([*codes.words, *[""] * codes.blank])):
+            held |= stems == stem
+    else:
+        words, places = np.unique(as_text(values), return_inverse=True)
+        numbers = np.array([_number(word) for word in words.tolist()])
+        held = (_are_numbers(numbers, codes) & ((words == "") | (numbers == numbers)))[places]
+    if mask is None:
+        return held
+    return held | mask if codes.blank else held & ~mask
+
+
+def _are_numbers(values: np.ndarray, codes: Codes) -> np.ndarray:
+    held = values != values if codes.blank else np.zeros(len(values), bool)
+    for least, greatest in codes.ranges:
+        held |= values == least if least == greatest else (values >= least) & (values <= greatest)
+    if codes.set_bits or codes.unset_bits:
+        known = (values >= 0) & (values < 2.0**63)
+        bits = np.where(known, values, 0).astype(np.int64)
+        held |= bits & codes.set_bits != 0
+        held |= known & (bits & codes.unset_bits == 0) & bool(codes.unset_bits)
+    return held
+
+
+def _stems(words: np.ndarray) -> np.ndarray:
+    """Return each word's first three characters, in lower case, as one number to compare."""
+    kind = "S" if words.dtype.kind == "S" else "U"
+    plain = words if words.dtype.kind in "SU" else as_text(words)
+    letters = plain.astype(f"{kind}4").view("u1" if kind == "S" else "u4").astype("u1", copy=False)
+    return letters.view("<u4") & 0xFFFFFF | 0x202020
+
+
+def _number(word: str) -> float:
+    try:
+        return float(word)
+    except ValueError:
+        return np.nan

@@ -1,0 +1,231 @@
+"""Every look at a table's values.
+
+Names, units and types decide how a table is read. Values can only refuse that reading, or set
+aside a namesake that could give no row a number, so any subset of the rows reads alike.
+"""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..catalog._columns import as_floats, get_column, list_names
+from ._cells import Cells, are_codes, cells_of
+from ._inputs import Input, band_indices
+from ._matching import Match
+from ._names import FAINTEST, REDSHIFT_CEILING, Names, ambiguous, are_not_magnitudes, are_redshifts
+from ._units import is_stated, magnitude_system, stated_kind
+from .surveys._types import Candidate, Codes, Rival, Shapes
+
+CHECKED_ROWS = 500  # Enough for a median.
+_WIDEST_COLOUR = 6.0
+# No catalogue's typical colour is beyond these, in magnitudes. The hottest stars reach -0.5
+# between optical bands, and 0 between Vega bands.
+_BLUEST_OPTICAL, _BLUEST_VEGA, _BLUEST_AB, _REDDEST = -1.2, -0.3, -3.5, 9.0
+# Only dust, a redshift or a cool atmosphere makes a source this red beyond 3 microns, in Vega
+# magnitudes. Each also makes it far redder than a star from the optical to there.
+_MID_INFRARED, _RED_IN_THE_MID_INFRARED, _BLUEST_IF_SO = 3.0, 0.25, 2.2
+
+
+class OtherSurveyError(ValueError):
+    """A table's columns are not of the survey that a model reads."""
+
+
+def chosen_column(names: Names, item: Input, match: Match) -> str | None:
+    """Return a band's column, or None if it is a redshift, which no row reads as a magnitude.
+
+    Raise if a name that anything might have holds something else.
+    """
+    candidate, is_z = match.candidate, may_be_redshift(match)
+    if not (is_z or (candidate.least_bands and item.is_optical)):
+        return names.one_of(match.columns, match.name)
+    if columns := [column for column in match.columns if not _is_namesake(names, column)]:
+        column = names.one_of(columns, match.name)
+        if is_z and not len(names.values(column)) and any(len(names.values(c)) for c in columns):
+            raise ambiguous(columns, match.name)
+        return column
+    values = names.values(column := match.columns[0])
+    held = "does not hold magnitudes, by its unit"
+    if is_z and are_redshifts(values):
+        if candidate.requires or not candidate.least_bands:  # The other bands do not rest on it.
+            return None
+        held = "holds redshifts, not magnitudes"
+    elif are_not_magnitudes(values):
+        held = f"does not hold apparent magnitudes: its median is {np.median(values):.4g}"
+    raise OtherSurveyError(
+        f"Column {column!r} {held}, so it cannot be read as {item.name}. If another column has "
+        f"that band, name it with columns={{{item.name!r}: ...}} (--column); if none has, "
+        "rename this one and map the other bands."
+    )
+
+
+def may_be_redshift(match: Match) -> bool:
+    """Whether a band's column has the name that a redshift's often has."""
+    return match.name.lower() == "z"
+
+
+def _is_namesake(names: Names, column: str) -> bool:
+    kind = stated_kind(column, unit := names.unit(column))
+    if is_stated(unit) and kind != "magnitude":
+        return kind is None
+    return kind != "flux" and are_not_magnitudes(names.values(column))
+
+
+def shape_columns(names: Names, columns: Sequence[str], shapes: Shapes) -> list[str]:
+    """Return those of some columns that hold a survey's morphology, or raise if one only may."""
+    kept = []
+    for column in columns:
+        cells = _some_cells(names, column)
+        if cells[0].ndim != 1:
+            continue
+        verdicts = are_codes(*cells, shapes.point) | are_codes(*cells, shapes.extended)
+        others = np.count_nonzero(~(verdicts | are_codes(*cells, shapes.unknown)))
+        if others > 1 and 0 < np.count_nonzero(verdicts) <= 2 * others:
+            raise ValueError(
+                f"Column {column!r} has the name of the survey's morphology, but many of its "
+                "values are not the survey's codes. Rename it, or name the column of morphology "
+                "with columns= (--column)."
+            )
+        if verdicts.any() or not others:
+            kept.append(column)
+    return kept
+
+
+def has_rival(names: Names, match: Match) -> bool:
+    """Whether `check_survey` might refuse a match, which its names alone show."""
+    candidate = match.candidate
+    rivals = (candidate.name.format(rival.band) for rival in _rivals(names, candidate))
+    return bool(candidate.confirmed_by or names.present(rivals))
+
+
+def check_survey(names: Names, matches: Iterable[Match]) -> None:
+    """Raise if the values of other columns show generic names to be another survey's."""
+    doubtful = {id(m.candidate): m for m in matches if m.preset and has_rival(names, m)}
+    for match in doubtful.values():
+        candidate, survey = match.candidate, match.preset and match.preset.survey
+        signs = [_rival_band(names, candidate.name, rival) for rival in _rivals(names, candidate)]
+        if candidate.confirmed_by:
+            columns = [column for name in candidate.requires for column in names.spelled(name)]
+            if not any(_mostly(names, column, candidate.confirmed_by) for column in columns):
+                signs.append(columns[0] if columns else None)
+        if sign := next(filter(None, signs), None):
+            raise OtherSurveyError(
+                f"Column {sign!r} suggests another survey's filters than {survey}'s, so columns "
+                f"such as {match.columns[0]!r} are not read as those. The table has "
+                f"{list_names(names.table.colnames, 60)}. Only if they are {survey}'s, map each "
+                "with columns= (--column). For another survey's filters, train a model: "
+                "astrosheep.train or astrosheep train."
+            )
+
+
+def _rivals(names: Names, candidate: Candidate) -> list[Rival]:
+    return [rival for rival in candidate.rivals if not names.spelled(rival.unless)]
+
+
+def _rival_band(names: Names, pattern: str, rival: Rival) -> str | None:
+    """Return a column that behaves as a band, which a pixel ``y`` or a Johnson ``V`` does not."""
+
+    def magnitudes(column: str | None) -> np.ndarray:
+        if not column:
+            return np.array(np.nan)
+        values = as_floats(get_column(names.table, column)[:: len(names.table) // CHECKED_ROWS + 1])
+        return np.where((values > REDSHIFT_CEILING) & (values < FAINTEST), values, np.nan)
+
+    def gaps(column: str, bands: str) -> np.ndarray:
+        blue, red = (magnitudes(names.present([pattern.format(band)])) for band in bands)
+        return np.abs(magnitudes(column) - (blue + red) / 2)
+
+    for column in names.spelled(pattern.format(rival.band)):
+        if _is_namesake(names, column) or not len(names.values(column)):
+            continue
+        if not rival.between:
+            return column
+        nearer = gaps(column, rival.between) - gaps(column, rival.namesake_between)
+        if np.count_nonzero(nearer <= 0) >= np.count_nonzero(nearer > 0):
+            return column
+    return None
+
+
+def _mostly(names: Names, column: str, codes: Codes) -> bool:
+    """Whether most of a column's cells that are not empty hold some codes."""
+    cells = _some_cells(names, column)
+    if cells[0].ndim != 1:
+        return False
+    given = ~are_codes(*cells, Codes(words=("",), blank=True))
+    return bool(2 * np.count_nonzero(are_codes(*cells, codes)) > np.count_nonzero(given))
+
+
+def _some_cells(names: Names, column: str) -> Cells:
+    values, mask = cells_of(get_column(names.table, column))
+    some = slice(None, None, len(values) // CHECKED_ROWS + 1)
+    return values[some], None if mask is None else mask[some]
+
+
+def check_fluxes(names: Names, columns: Sequence[str]) -> None:
+    """Raise if columns that only their keys in ``columns=`` make fluxes look like magnitudes."""
+    columns = [column for column in columns if not stated_kind(column, names.unit(column))]
+    bands = [values[values != 0] for values in map(names.values, columns)]
+    if not (bands := [band for band in bands if len(band)]):
+        return
+    values = np.concatenate(bands)
+    usual = np.mean((values > REDSHIFT_CEILING) & (values < FAINTEST))
+    if usual >= 0.9 and np.ptp([np.median(band) for band in bands]) <= _WIDEST_COLOUR:
+        raise ValueError(
+            f"The columns {list_names(columns)} are mapped to fluxes, but have no unit and look "
+            "like magnitudes. Set their unit, or map them to the survey's names for magnitudes."
+        )
+
+
+class Reading(NamedTuple):
+    """A band as its survey defines it, and some rows of it in that survey's system."""
+
+    item: Input
+    column: str
+    magnitudes: np.ndarray
+    unit: Any
+
+    @property
+    def may_be_ab(self) -> bool:
+        """Whether it is read as Vega only because its unit does not say."""
+        return bool(self.item.vega_offset) and magnitude_system(self.unit) not in ("AB", "Vega")
+
+
+def check_colours(readings: Sequence[Reading]) -> None:
+    """Raise if most rows have a colour that no catalogue has, as from AB read as Vega."""
+    main = [readings[band[0]] for band in band_indices([reading.item for reading in readings])]
+    known = [reading for reading in main if reading.item.is_comparable]
+    optical = [n for n, reading in enumerate(known) if reading.item.is_optical]
+    vega = [n for n, reading in enumerate(known) if reading.item.vega_offset]
+    pairs = [*pairwise(range(len(known))), *((optical[-1], n) for n in vega if optical)]
+    for first, second in dict.fromkeys(pairs):
+        blue, red = known[first], known[second]
+        colours = blue.magnitudes - red.magnitudes
+        wrong = (colours < _bluest(blue.item, red)) | (colours > _REDDEST)
+        is_mid_infrared = red.may_be_ab and red.item.wavelength > _MID_INFRARED
+        if blue.item.is_optical and is_mid_infrared and second + 1 in vega:
+            further = red.magnitudes - known[second + 1].magnitudes
+            wrong |= (further > _RED_IN_THE_MID_INFRARED) & (colours < _BLUEST_IF_SO)
+        # A source that the redder band did not detect has no colour to judge by.
+        judged = colours == colours
+        if red.item.softening and red.item.depth:
+            judged &= red.magnitudes <= red.item.depth + 1
+        count = np.count_nonzero(judged)
+        # Half of a large table, but nearly all of a small one, which may hold odd sources only.
+        if count >= 3 and np.count_nonzero(wrong & judged) >= count / 2 + count**0.5 / 2:
+            raise ValueError(
+                f"The colour {blue.column} - {red.column} is typically "
+                f"{np.median(colours[judged]):.2f}, which real sources' is not. {red.item.name} is "
+                f"read in {'Vega' if red.item.vega_offset else 'AB'} magnitudes unless its unit "
+                f"says otherwise: set the unit of {red.column!r} to mag(AB), mag(Vega) or a flux, "
+                "or check that both columns hold the bands that they are named for."
+            )
+
+
+def _bluest(blue: Input, red: Reading) -> float:
+    if blue.is_optical and red.item.is_optical:
+        return _BLUEST_OPTICAL
+    if not red.may_be_ab:
+        return _BLUEST_AB
+    # Against z, a star of the Sun's colour has 0.45 of W1's offset, and more of the others'.
+    return _BLUEST_VEGA if blue.vega_offset else 0.35 * min(red.item.vega_offset, 2.7)

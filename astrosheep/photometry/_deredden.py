@@ -1,0 +1,106 @@
+"""Correct a table's own columns for Galactic extinction."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from astropy.table import Table
+
+from .._schema.keys import Key
+from ..catalog._columns import ColumnSpec, column_name, column_of, get_column, list_names
+from ..catalog._sources import Source, as_given, as_table
+from ._building import ReaderMaker
+from ._cells import Rows
+from ._extinction import MARK_COLUMN, is_dereddened
+from ._inputs import Input
+from ._matching import Matcher
+from ._readers import Band, Flux
+from ._recognition import preset_readers
+
+_MARK = ColumnSpec("1 if corrected for extinction, 0 if that is unknown", "meta.code", "1d", "i2")
+
+
+def deredden(
+    table: Source, *, ebv: str | None = None, coefficients: Mapping[str, float] | None = None
+) -> Table:
+    """Correct a table's photometry for Galactic extinction, once.
+
+    `~astrosheep.classify` and `~astrosheep.train` do this for themselves, on a copy.
+
+    Parameters
+    ----------
+    table : `~astropy.table.Table`, DataFrame or path
+        Photometry, with unscaled SFD98 E(B-V) or SDSS's ``extinction_*`` columns.
+    ebv : str, optional
+        The E(B-V) column, if it has none of the usual names.
+    coefficients : dict, optional
+        A / E(B-V) for further columns of magnitudes, by name.
+
+    Returns
+    -------
+    `~astropy.table.Table`
+        A corrected copy. ``meta["AS_DERED"]`` and the column ``dereddened`` record the
+        correction, and ``meta["AS_NDRED"]`` counts the rows that this call changed. A
+        table that is corrected already comes back as it is.
+    """
+    given, table = table, as_table(table)
+    result = table.copy()
+    result.meta[Key.DEREDDENED_ROWS] = 0
+    if is_dereddened(table):
+        return as_given(given, result)
+    matcher = Matcher(table)
+    maker = ReaderMaker(matcher, {"ebv": column_name(table, ebv)} if ebv else None)
+    bands = _preset_bands(matcher, maker)
+    for name, coefficient in (coefficients or {}).items():
+        name = column_name(table, name)
+        item = Input(name, extinction=coefficient, unit="nanomaggy", column=name)
+        bands[name] = maker.named_band(item, name)
+    dusty = [band for band in bands.values() if band.extinction]
+    if not bands or any(band.extinction and not band.extinction.column for band in dusty):
+        raise ValueError(
+            f"deredden needs known bands and their extinction, and the table has "
+            f"{list_names(table.colnames)}. Name E(B-V) with ebv= and bands with coefficients=."
+        )
+
+    changed, done = np.zeros(len(table), bool), dict[str, None]()
+    for band in dusty:
+        changed |= _correct(result, band, Rows.of(table, band.numeric_columns), done)
+    result[MARK_COLUMN] = _MARK.column(MARK_COLUMN, changed)
+    reddening = maker.dust.reddening
+    source = " and ".join(reddening.columns) if reddening else "the survey"
+    result.meta[Key.DEREDDENED] = f"from {source}: {' '.join(band.column for band in dusty)}"
+    result.meta[Key.DEREDDENED_ROWS] = int(changed.sum())
+    return as_given(given, result, [column_of(table, name) for name in done])
+
+
+def _preset_bands(matcher: Matcher, maker: ReaderMaker) -> dict[str, Band]:
+    """Return the presets' bands, and also the observed columns that corrected ones hide."""
+    bands = {r.column: r for r in preset_readers(matcher, maker).values() if isinstance(r, Band)}
+    matches = (match for found in matcher.recognised.values() for match in found.values())
+    hiding = {column for m in matches if m.candidate.is_corrected for column in m.columns}
+    table = matcher.names.table
+    if hiding & {*table.colnames} and (rest := [n for n in table.colnames if n not in hiding]):
+        return _preset_bands(Matcher(Table(table.columns[tuple(rest)], copy=False)), maker) | bands
+    return bands
+
+
+def _correct(table: Table, band: Band, cells: Rows, done: dict[str, None]) -> np.ndarray:
+    """Correct one band in place, with its flux's errors, and return the rows changed."""
+    with np.errstate(all="ignore"):
+        known = band.extinction and band.extinction.read(cells)
+        extinction = np.asarray(known, float).round(6)  # Without float32's last digits.
+        rows = band.measured(cells.numbers(band.column)) & (extinction != 0)
+    brightening = 10 ** (0.4 * extinction)
+    changes: dict[str, tuple[np.ndarray | float, np.ndarray | float]]
+    changes = {band.column: (brightening, 0) if isinstance(band, Flux) else (1, -extinction)}
+    if isinstance(band, Flux) and band.weight:
+        changes[band.weight] = brightening**-2, 0
+    if band.noise and band.noise.form == "flux":
+        changes[band.noise.column] = brightening, 0
+    for name, (factor, shift) in changes.items():
+        if name in done:  # Two families may share their weights.
+            continue
+        if table[whole := column_of(table, name)].dtype.kind != "f":
+            table[whole] = table[whole].astype(float)
+        values = np.asarray(get_column(table, name))
+        values[rows], done[name] = (values * factor + shift)[rows], None
+    return rows

@@ -1,0 +1,161 @@
+"""DES, DELVE and the Legacy Surveys, and the families that any of them can give."""
+
+from typing import Any
+
+from ._infrared import WISE_FILTERS, WISE_OFFSETS, WISE_PROFILE
+from ._types import (
+    MORPHOLOGY,
+    NEGATIVE,
+    NO_BAND,
+    Candidate,
+    Codes,
+    ExtinctionColumn,
+    Filter,
+    Preset,
+    Shapes,
+    Substitute,
+    Survey,
+    in_bands,
+    morphology,
+    named,
+)
+
+_DES = {
+    "g": Filter(0.481, 3.186, depth=24.7),
+    "r": Filter(0.642, 2.140, depth=24.4),
+    "i": Filter(0.781, 1.569, depth=23.8),
+    "z": Filter(0.917, 1.196, depth=23.1),
+    "y": Filter(0.990, 1.048, depth=21.8),
+}
+# These softenings are our own choice, near the noise in each band.
+_DECAM = {
+    "g": Filter(0.481, 3.214, softening=0.03, depth=24.7),
+    "r": Filter(0.642, 2.165, softening=0.05, depth=24.0),
+    "i": Filter(0.781, 1.592, softening=0.07, depth=23.6),
+    "z": Filter(0.917, 1.211, softening=0.1, depth=23.1),
+}
+_FORCED_WISE = {
+    "w1": WISE_FILTERS["w1"]._replace(vega_offset=0.0, softening=0.5, depth=21.3),
+    "w2": WISE_FILTERS["w2"]._replace(vega_offset=0.0, softening=1.0, depth=20.7),
+    "w3": WISE_FILTERS["w3"]._replace(vega_offset=0.0, softening=30.0),
+    "w4": WISE_FILTERS["w4"]._replace(vega_offset=0.0, softening=250.0),
+}
+DES_AT_VIZIER = ("CoadID", "ClCoad", "ExtClsCoad")
+
+
+def _des(family: str, *candidates: Candidate, **details: Any) -> Preset:
+    # The Gold catalogues give a non-detection 37.5, less any extinction.
+    return Preset("DES", family, _DES, candidates, faintest=35.0, **details)
+
+
+# Neither survey has a u band, which therefore marks the same names as another survey's.
+_AUTO = _des(
+    "auto",
+    Candidate("mag_auto_{}_DES"),
+    Candidate("mag_auto_{}", forbids=("mag_auto_u",)),
+    Candidate("mag_auto_{}_dered", forbids=("mag_auto_u", "mag_auto_u_dered"), is_corrected=True),
+    Candidate("{}mag", DES_AT_VIZIER, ("umag",), least_bands=4),
+    errors=("magerr_auto_{}_DES", "magerr_auto_{}"),
+    suggested="mag_auto_{}",
+)
+_FITTED = _des(
+    "fitted",
+    *named("bdf_mag_{}", "sof_cm_mag_{}"),
+    *named("bdf_mag_{}_corrected", "sof_cm_mag_corrected_{}", is_corrected=True),
+    errors=("bdf_mag_err_{}", "sof_cm_mag_err_{}"),
+)
+_PSF = _des(
+    "psf",
+    Candidate("wavg_mag_psf_{}"),
+    Candidate("wavg_mag_psf_{}_dered", is_corrected=True),
+    Candidate("mag_psf_{}", ("quick_object_id", "mag_auto_r"), ("mag_psf_u",), least_bands=4),
+    errors=("wavg_magerr_psf_{}", "magerr_psf_{}"),
+)
+# The classes are 0 and 1 for stars and 2 to 4 for galaxies. They rest on spread_model, which is
+# over 0.003 for an extended source.
+_CLASSES = morphology(
+    "DES",
+    Shapes(Codes(((-0.2, 0.003), (1, 1))), Codes(((0.003, 0.2), (2, 4))), NEGATIVE),
+    named(
+        *("extended_class_coadd", "ext_mash", "extended_class_mash_sof", "ExtClsCoad"),
+        *in_bands("extended_class_{}", "irzg"),
+        *in_bands("spread_model_{}", "irzg"),
+        *in_bands("wavg_spread_model_{}", "irzg"),
+    ),
+)
+DES = Survey(
+    "DES",
+    (
+        _AUTO,
+        _FITTED,
+        _des("aperture", Candidate("mag_aper_4_{}"), errors=("magerr_aper_4_{}",)),
+        _PSF,
+        _CLASSES,
+    ),
+    extinction=(
+        ExtinctionColumn("mag_auto_{}", minus="mag_auto_{}_dered"),
+        ExtinctionColumn("bdf_mag_{}", minus="bdf_mag_{}_corrected"),
+        ExtinctionColumn("sof_cm_mag_{}", minus="sof_cm_mag_corrected_{}"),
+        ExtinctionColumn("wavg_mag_psf_{}", minus="wavg_mag_psf_{}_dered"),
+    ),
+)
+
+# The Tractor's models. SIMP and COMP are from the early releases, and those in G from Gaia alone.
+_EXTENDED = ("REX", "EXP", "DEV", "SER", "SIMP", "COMP")
+_NO_MODEL = ("DUP", "GPSF", "GGAL")
+_TYPES = ("morphtype", "type")
+_ONLY_IN_LEGACY = ("ls_id", "brickid", "brickname", "flux_ivar_r", "mw_transmission_r")
+
+
+def _legacy(family: str, filters: dict[str, Filter], *names: Candidate, **details: Any) -> Preset:
+    weights = ("flux_ivar_{}",)
+    return Preset("Legacy Surveys", family, filters, names, "flux", weights=weights, **details)
+
+
+_MODEL = _legacy(
+    "model",
+    _DECAM | _FORCED_WISE,
+    Candidate("flux_{}", forbids=("flux_u", "dflux_{}")),
+    Candidate("flux_{}", (*_ONLY_IN_LEGACY, "release"), ("dflux_{}",)),  # DR5 has an empty flux_u.
+    Candidate("flux_{}", ("dflux_{}",), ("flux_u",), vega_offsets=WISE_OFFSETS),  # unWISE's.
+    Candidate("dered_flux_{}", is_corrected=True),
+    Candidate("dered_mag_{}", unit="mag", is_corrected=True),
+    Candidate("mag_{}", _ONLY_IN_LEGACY, ("mag_u",), least_bands=3, unit="mag"),
+    Candidate(
+        "mag_{}",
+        _TYPES,
+        ("mag_u",),
+        least_bands=3,
+        unit="mag",
+        confirmed_by=Codes(words=("PSF", *_EXTENDED, *_NO_MODEL)),
+    ),
+    signal_to_noise=("snr_{}",),
+)
+_FIBRE = _legacy("fiber", _DECAM, Candidate("fiberflux_{}"))
+_TRACTOR = morphology(
+    "Legacy Surveys",
+    Shapes(Codes(words=("PSF",)), Codes(words=_EXTENDED), Codes(words=_NO_MODEL, blank=True)),
+    named(*_TYPES, is_text=True),
+)
+LEGACY = Survey(
+    "Legacy Surveys",
+    (_MODEL, _FIBRE, _TRACTOR),
+    extinction=(ExtinctionColumn("mw_transmission_{}", is_transmission=True),),
+)
+
+
+def _any_of(survey: str, family: str, filters: dict[str, Filter], *sources: Preset) -> Preset:
+    substitutes = tuple(Substitute(source, min(n, 1)) for n, source in enumerate(sources))
+    kind: Any = "extra" if family == MORPHOLOGY else "flux"
+    return Preset(survey, family, filters, kind=kind, substitutes=substitutes)
+
+
+_GRIZY = _DECAM | {"y": _DES["y"]._replace(softening=0.4)}
+# What the pretrained DECam model reads. No table is recognised as these, only as their sources.
+DECAM = (
+    _any_of("DECam", "total", _GRIZY, _MODEL, _AUTO, _FITTED),
+    _any_of("DECam", "fiber", {band: _GRIZY[band] for band in "grz"}, _FIBRE),
+    _any_of("DECam", "psf", _GRIZY, _PSF),
+    _any_of("DECam", MORPHOLOGY, NO_BAND, _TRACTOR, _CLASSES),
+    _any_of("WISE", "forced", {b: _FORCED_WISE[b] for b in ("w1", "w2")}, _MODEL, WISE_PROFILE),
+)
