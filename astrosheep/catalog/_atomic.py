@@ -40,7 +40,12 @@ def atomic_path(path: PathLike, *, overwrite: bool = False) -> Iterator[Path]:
     target = Path(path).expanduser().resolve()  # A link stays, and its file is replaced.
     with scratch_folder(target) as folder:
         temporary = folder / Path(path).name
-        yield temporary
+        try:
+            yield temporary
+        except OSError as error:
+            if error.errno is None or error.filename is not None:
+                raise
+            raise OSError(error.errno, error.strerror, str(path)) from error  # A full disk, say.
         check_writable(path, overwrite=overwrite)  # The name may have been taken meanwhile.
         if target.exists():
             shutil.copymode(target, temporary)

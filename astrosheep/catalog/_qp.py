@@ -66,13 +66,42 @@ def _unmasked(column: Any) -> np.ndarray:
     return values.astype(values.dtype.newbyteorder("="))
 
 
+class _Forgiving(io.FileIO):
+    """A file that keeps a failure to write for `check`, since HDF5 crashes after it meets one."""
+
+    error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        left = memoryview(data).cast("B")
+        with self._keeping_errors():
+            while left and not self.error:
+                left = left[super().write(left) :]
+        return len(data)
+
+    def truncate(self, size: int | None = None) -> int:
+        with self._keeping_errors():
+            super().truncate(size)
+        return size or 0
+
+    @contextlib.contextmanager
+    def _keeping_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            self.error = error
+
+    def check(self) -> None:
+        if self.error:
+            raise self.error
+
+
 def _write_hdf5(
     files: list[Path], meta: _Columns, densities: _Densities, others: Callable[[], _Columns]
 ) -> None:
     import h5py
 
     points = meta["xvals"].size
-    with h5py.File(files[0], "w") as file:
+    with _Forgiving(files[0], "w+") as stream, h5py.File(stream, "w") as file:
         tile = max(2**16 // points, 1), points
         data = file.create_dataset(
             "data/yvals", (0, points), "f4", maxshape=(None, points), chunks=tile
@@ -80,9 +109,11 @@ def _write_hdf5(
         for block in densities:
             data.resize(len(data) + len(block), axis=0)
             data[-len(block) :] = block
+            stream.check()
         for group, columns in ("meta", meta), ("ancil", others()):
             for name, values in columns.items():
                 file[f"{group}/{name.replace('/', '_')}"] = values
+    stream.check()
 
 
 def _write_fits(

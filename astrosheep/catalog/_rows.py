@@ -1,10 +1,12 @@
-"""Copy some of a table's rows, quicker than a Table's own indexing where there are many."""
+"""Copy a table's rows, all or some, several times quicker than a Table does itself."""
 
-from collections.abc import Callable
+import copy
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from astropy.table import Column, MaskedColumn, Table
+from astropy.table.column import col_copy
 
 from .._blocks import for_each_block
 from ._columns import table_of, unset
@@ -16,54 +18,89 @@ def take_rows(table: Table, rows: np.ndarray) -> Table:
     """Return ``table[rows]``, for row numbers that are all in the table."""
     if len(rows) < _FEW_ROWS:
         return table[rows]
-    copies: dict[int, tuple[np.ndarray, np.ndarray]] = {}
-
-    def to_fill(values: np.ndarray) -> np.ndarray:
-        if id(values) not in copies:
-            copies[id(values)] = values, unset((len(rows), *values.shape[1:]), values.dtype)
-        return copies[id(values)][1]
-
-    def fill(block: slice) -> None:
-        for values, out in copies.values():
-            # Unlike the default mode, "wrap" needs no buffer.
-            _plain(values).take(rows[block], axis=0, out=_plain(out)[block], mode="wrap")
-
-    columns = {name: _new_column(column, rows, to_fill) for name, column in table.columns.items()}
-    for_each_block(fill, len(rows), _BLOCK_ROWS)
-    return table_of(columns, table.meta.copy(), type(table))
+    copies = ColumnCopies(table, rows)
+    for_each_block(copies.fill, len(rows), _BLOCK_ROWS)
+    return table_of(copies.columns, table.meta.copy(), type(table))
 
 
-def _new_column(column: Any, rows: np.ndarray, to_fill: Callable[[np.ndarray], np.ndarray]) -> Any:
-    """Return a column's rows, in an array that ``to_fill`` will fill if that is the quicker way."""
-    if type(column) not in (Column, MaskedColumn) or column.dtype.hasobject:
-        return column[rows]
-    values = np.asarray(column)
-    if values.flags.c_contiguous:
-        data = to_fill(values)
-    elif (records := _records_of(values)) is not None:
-        # Astropy's columns from FITS are fields of records, which are far quicker to copy whole.
-        offset = values.ctypes.data - records.ctypes.data
-        data = np.ndarray(len(rows), values.dtype, to_fill(records), offset, values.strides)
-    else:
-        return column[rows]
-    if type(column) is MaskedColumn:
-        mask = np.ma.getmaskarray(column)[rows]
-        data = np.ma.MaskedArray(data, mask, fill_value=column.fill_value)
-    return column.copy(data=data, copy_data=False)
+class ColumnCopies:
+    """Copies of a table's columns, or of some ``rows``, that threads can fill a block at a time.
 
+    Attributes
+    ----------
+    columns : dict
+        The copies by name, which are whole once `fill` has had every row.
+    """
 
-def _records_of(values: np.ndarray) -> np.ndarray | None:
-    """Return the array of records that some values are one whole field of, if there is one."""
-    base, found = values.base, None
-    while isinstance(base, np.ndarray):
-        if base.dtype.names and not base.dtype.hasobject and base.shape == values.shape:
-            offset = values.ctypes.data - base.ctypes.data
-            if base.strides == values.strides == (base.itemsize,) and 0 <= offset < base.itemsize:
-                found = base
-        base = base.base
-    return found
+    def __init__(self, table: Table, rows: np.ndarray | None = None) -> None:
+        self._rows, length = rows, len(table if rows is None else rows)
+        self._pairs: list[tuple[np.ndarray, np.ndarray]] = []
+        plain = {
+            name: np.asarray(column)
+            for name, column in table.columns.items()
+            if type(column) in (Column, MaskedColumn) and not column.dtype.hasobject
+        }
+        arrays = self._in_records(plain, length)
+        for name in plain.keys() - arrays.keys():
+            arrays[name] = unset((length, *plain[name].shape[1:]), plain[name].dtype)
+            self._pairs.append((arrays[name], plain[name]))
+        self.columns = {name: self._copy(c, arrays.get(name)) for name, c in table.columns.items()}
 
+    def _in_records(self, arrays: Mapping[str, np.ndarray], length: int) -> dict[str, np.ndarray]:
+        """Return room for those arrays that are the fields of one array of records, as in FITS.
 
-def _plain(values: np.ndarray) -> np.ndarray:
-    """Return records as strings of bytes, which NumPy copies without a look at their fields."""
-    return np.asarray(values).view(f"V{values.itemsize}") if values.dtype.names else values
+        Copying the records whole is five times as fast as copying each field.
+        """
+        fields = {n: a for n, a in arrays.items() if len(a) > 1 and a.strides[0] > a[:1].nbytes}
+        if not fields:
+            return {}
+        first = min(fields.values(), key=lambda array: array.ctypes.data)
+        offsets = {name: array.ctypes.data - first.ctypes.data for name, array in fields.items()}
+        width = first.strides[0]
+        fields = {
+            name: array
+            for name, array in fields.items()
+            if array.strides[0] == width
+            and array[:1].flags.c_contiguous
+            and offsets[name] + array[:1].nbytes <= width
+        }
+        if 2 * sum(array[:1].nbytes for array in fields.values()) < width:
+            return {}
+        # The last record is read no further than its last field.
+        used = max(offsets[name] + array[:1].nbytes for name, array in fields.items())
+        start = first[:1].reshape(-1).view(np.uint8)
+        original = np.lib.stride_tricks.as_strided(start, (len(first), used), (width, 1))
+        records = np.empty((length, used), np.uint8)
+        self._pairs.append((records, original))
+        return {
+            name: np.ndarray(
+                (length, *a.shape[1:]), a.dtype, records, offsets[name], (used, *a.strides[1:])
+            )
+            for name, a in fields.items()
+        }
+
+    def _copy(self, column: Any, values: np.ndarray | None) -> Any:
+        """Return a column around the room for its values or, if it has none, its copy."""
+        if values is None and self._rows is not None:
+            return column[self._rows]
+        if values is None:  # Cells that are objects, such as ragged arrays, can be edited too.
+            own = copy.deepcopy(column) if isinstance(column, Column) else col_copy(column, False)
+            own.info.indices = []
+            return own
+        details = {key: getattr(column, key) for key in ("name", "unit", "format", "description")}
+        if isinstance(column, MaskedColumn):
+            mask = np.ma.getmaskarray(column)
+            mask = mask.copy() if self._rows is None else mask[self._rows]
+            details |= {"mask": mask, "fill_value": column.fill_value}
+        meta = copy.deepcopy(column.meta) if column.meta else None
+        return type(column)(values, meta=meta, copy=False, **details)
+
+    def fill(self, block: slice) -> None:
+        """Copy some of the rows, counted in the copy."""
+        for own, original in self._pairs:
+            if self._rows is None:
+                own[block] = original[block]
+            elif original.flags.c_contiguous:  # Unlike the default mode, "wrap" needs no buffer.
+                original.take(self._rows[block], axis=0, out=own[block], mode="wrap")
+            else:
+                own[block] = original[self._rows[block]]

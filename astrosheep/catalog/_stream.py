@@ -12,7 +12,7 @@ from ._appending import TextCopy
 from ._atomic import PathLike
 from ._catalogue import Catalogue
 from ._guards import Replaces, check_output, guarded_output, protect_inputs
-from ._writing import output_file, output_format, write_chunks
+from ._writing import compressed, output_format, write_tables
 
 __all__ = ["Addition", "check_output", "guarded_output", "protect_inputs", "stream", "tracked"]
 
@@ -59,29 +59,31 @@ def stream(
     rows : int, optional
         The most rows in a chunk, for a function whose result is far wider than its input.
     """
-    format = output_format(destination, format)
-    check_output(destination, [catalogue, *also_reads], overwrite=overwrite, replaces=replaces)
-
-    def done(result: Table) -> Table:
-        if adds:
-            adds.done(result)
-        return result
-
+    format, reads = output_format(destination, format), [catalogue, *also_reads]
     with contextlib.ExitStack() as stack:
+        guard = guarded_output(destination, reads, overwrite=overwrite, replaces=replaces)
+        path = stack.enter_context(compressed(stack.enter_context(guard)))
         if adds and (copy := TextCopy.of(catalogue, format, adds.names)):
-            path = stack.enter_context(output_file(destination, overwrite=overwrite))
             compute = adds.alone or function
             results = copy.write(path, compute, adds.reads, adds.names, thread_count(threads))
             stack.enter_context(contextlib.closing(results))
             with progress_bar(catalogue.name, catalogue.rows, "rows", show=progress) as bar:
                 for result in results:
-                    bar.update(len(done(result)))
+                    adds.done(result)
+                    bar.update(len(result))
             return
+
+        def computed(chunk: Table) -> Table:
+            result = function(chunk)
+            if adds:
+                adds.done(result)
+            return result
+
         chunks = stack.enter_context(tracked(catalogue, rows=rows, progress=progress))
-        computed: Iterator[Table] = map(function, chunks)
+        tables: Iterator[Table] = map(computed, chunks)
         if not _is_small(catalogue, rows):
-            computed = stack.enter_context(ahead(computed))
-        write_chunks(map(done, computed), destination, format=format, overwrite=overwrite)
+            tables = stack.enter_context(ahead(tables))
+        write_tables(tables, path, format)
 
 
 @contextlib.contextmanager

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from astropy.table import Column, Table, represent_mixins_as_columns, vstack
+from astropy.table import Column, Table, represent_mixins_as_columns
 from astropy.utils.data_info import serialize_context_as
 
 from ._atomic import PathLike, atomic_path
@@ -29,7 +29,7 @@ from ._formats import (
 )
 from ._formats.fields import Field
 from ._frames import is_frame
-from ._reading import read_chunks
+from ._joining import join
 
 
 def write(
@@ -68,28 +68,20 @@ def write_chunks(
         As for `write`.
     """
     format = output_format(path, format)
-    with output_file(path, overwrite=overwrite) as plain:
-        tables = Catalogue(map(_with_named_index, chunks)).chunks()
-        _write(tables, plain, format, plain_stem(Path(path)))
+    with atomic_path(path, overwrite=overwrite) as temporary, compressed(temporary) as plain:
+        write_tables(Catalogue(map(_with_named_index, chunks)).chunks(), plain, format)
 
 
 @contextlib.contextmanager
-def output_file(path: PathLike, *, overwrite: bool) -> Iterator[Path]:
-    """Yield where to write a file, and then put it in place, compressed if its name says so."""
-    compression = COMPRESSIONS.get(Path(path).suffix.lower())
-    with atomic_path(path, overwrite=overwrite) as temporary:
-        try:
-            if compression is None:
-                yield temporary
-                return
-            yield (plain := temporary.with_name("uncompressed"))
-            level = {} if compression.__name__ == "lzma" else {"compresslevel": 1}
-            with plain.open("rb") as source, compression.open(temporary, "wb", **level) as sink:
-                shutil.copyfileobj(source, sink)
-        except OSError as error:
-            if error.errno is None or error.filename is not None:
-                raise
-            raise OSError(error.errno, error.strerror, str(path)) from error
+def compressed(path: Path) -> Iterator[Path]:
+    """Yield where to write a file, and then compress it into ``path`` if its suffix says so."""
+    if (compression := COMPRESSIONS.get(path.suffix.lower())) is None:
+        yield path
+        return
+    yield (plain := path.with_suffix(""))
+    level = {} if compression.__name__ == "lzma" else {"compresslevel": 1}
+    with plain.open("rb") as source, compression.open(path, "wb", **level) as sink:
+        shutil.copyfileobj(source, sink)
 
 
 def output_format(path: PathLike, format: str | None = None) -> str:
@@ -128,23 +120,23 @@ def _with_named_index(chunk: Any) -> Any:
     return chunk.reset_index(levels) if levels else chunk
 
 
-def _write(chunks: Iterator[Table], path: Path, format: str, name: str) -> None:
+def write_tables(chunks: Iterator[Table], path: Path, format: str) -> None:
     """Write with the first chunk's types and, only if a later one outgrows them, once more."""
     chunks = itertools.chain.from_iterable(map(_bounded_by_text, chunks))
     first = next(chunks, None)
     if first is None or not first.colnames:
         raise ValueError("There is nothing to write: a catalogue needs at least one column.")
     if format not in WRITTEN:
-        vstack([first, *chunks], metadata_conflicts="silent").write(path, format=format)
+        join([first, *chunks]).write(path, format=format)
         return
-    writer = _Writer(first, format, name)
+    writer = _Writer(first, format, plain_stem(path))
     widening: list[Table] = []
     writer.write(writer.while_fitting(itertools.chain([first], chunks), widening), path)
     if not widening:
         return
     with tempfile.TemporaryFile(dir=path.parent) as spool:
         count = 0
-        for chunk in itertools.chain(read_chunks(path, format=format), widening, chunks):
+        for chunk in itertools.chain(Catalogue(path, format=format).chunks(), widening, chunks):
             writer.store(chunk)
             pickle.dump(chunk, spool, pickle.HIGHEST_PROTOCOL)
             count += 1
@@ -195,14 +187,23 @@ class _Writer:
             self._write(self.fields, self.meta, _in_pieces(chunks), stream)
 
 
-def _bounded_by_text(table: Table) -> list[Table]:
-    """Cut up a table whose strings are objects, which take far more room once they are padded."""
+def _bounded_by_text(table: Table) -> Iterator[Table]:
+    """Cut up a table around its longest strings, if they are objects: each piece is padded."""
     objects = [c for c in table.itercols() if isinstance(c, Column) and c.dtype.kind == "O"]
-    lengths = ((len(cell) for cell in np.asarray(c).flat if isinstance(cell, str)) for c in objects)
-    text_bytes = 4 * sum(max(column, default=0) for column in lengths)
-    if text_bytes * len(table) <= 4 * CHUNK_BYTES:
-        return [table]
-    return [table[rows] for rows in row_slices(len(table), text_bytes)]
+    lengths = [
+        np.array([len(cell) if isinstance(cell, str) else 0 for cell in np.asarray(column)], int)
+        for column in objects
+    ]
+
+    def pieces(start: int, stop: int) -> Iterator[Table]:
+        padded = (stop - start) * sum(column[start:stop].max(initial=0) for column in lengths)
+        if padded <= CHUNK_BYTES // 8 or stop - start < 2:
+            yield table if stop - start == len(table) else table[start:stop]
+        else:
+            yield from pieces(start, middle := (start + stop) // 2)
+            yield from pieces(middle, stop)
+
+    return pieces(0, len(table))
 
 
 def _in_pieces(chunks: Iterator[list[Cells]]) -> Iterator[list[Cells]]:

@@ -13,6 +13,7 @@ from astropy.utils.exceptions import AstropyUserWarning
 
 from astrosheep.catalog import _formats as formats
 from astrosheep.catalog import count_rows, read, read_chunks, write
+from astrosheep.catalog._columns import as_floats
 
 TABLES = {"sdss": {"ra": [1.5, 2.5], "g": [19, 20]}, "wise": {"ra": [3.5], "w1": [14]}}
 
@@ -111,6 +112,13 @@ def test_column_wise_fits(tmp_path, cells, monkeypatch):
     monkeypatch.setattr(formats, "CHUNK_ROWS", 3)
     assert cells(read(path)) == cells(vstack(list(read_chunks(path)))) == cells(table)
     assert count_rows(path) == 4
+
+
+@pytest.mark.parametrize("rows", [1, 3])
+def test_casjobs_declares_each_number_an_array_of_one(tmp_path, rows):
+    columns = [fits.Column(name, "1E", dim="(1)", array=np.ones((rows, 1))) for name in "gr"]
+    fits.BinTableHDU.from_columns(columns).writeto(path := tmp_path / "t.fits")
+    assert read(path)["g"].tolist() == as_floats(Table.read(path)["g"]).tolist() == [1] * rows
 
 
 def test_our_one_row_of_arrays_is_not_column_wise(tmp_path):

@@ -4,6 +4,7 @@ import gzip
 import subprocess
 import sys
 
+import h5py
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -11,13 +12,15 @@ import pytest
 from astropy.io import fits
 from astropy.table import Table
 
-from astrosheep.catalog import read, write
+from astrosheep.catalog import read, read_chunks, write, write_chunks
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's record of memory")
 
 PRIMARY = fits.PrimaryHDU().header.tostring().encode()
 FIELD = b'<VOTABLE><RESOURCE><TABLE><FIELD name="a" datatype="%s" arraysize="%s"/>'
 ROWS = b"<DATA><TABLEDATA>%s</TABLEDATA></DATA></TABLE></RESOURCE></VOTABLE>"
+ECSV = b"# %%ECSV 1.0\n# ---\n# datatype:\n"
+ECSV += b"# - {name: a, datatype: string, subtype: 'float64[%s]'}\na\n"
 #: How a file begins, what it then repeats for a gigabyte, and why it is refused.
 FILES = {
     "line": (b"", b"a", "row is over the limit of 16 MB"),
@@ -36,8 +39,10 @@ FILES = {
     "empty arrays": (
         FIELD % (b"double", b"2000000") + ROWS % (b"<TR><TD/></TR>" * 200),
         b"",
-        "declared far larger",
+        "over the limit of 1,000 times",
     ),
+    "ecsv array": (ECSV % b"100000,100000" + b'""\n', b"", "row is over the limit"),
+    "ecsv arrays": (ECSV % b"1000,1000" + b'""\n' * 500, b"", "over the limit of 1,000 times"),
 }
 
 
@@ -70,6 +75,59 @@ def test_files_over_a_limit_are_refused_in_little_memory(tmp_path):
     for error, (*_, reason) in zip(errors, FILES.values(), strict=True):
         assert reason in error
     assert peak < 500
+
+
+def test_small_files_that_decode_to_gigabytes_are_refused(tmp_path):
+    rows = 40_000
+    repeated = pa.DictionaryArray.from_arrays(
+        np.minimum(np.arange(rows) // 99, 1), ["", "x" * 10**5]
+    )
+    lists = pa.ListArray.from_arrays(np.arange(rows + 1), repeated)
+    for name, column in {"text": repeated, "lists": lists}.items():
+        pq.write_table(pa.table({"a": column}), tmp_path / name, store_schema=False)
+    with pq.ParquetWriter(tmp_path / "numbers", pa.schema({"a": pa.int64()})) as writer:
+        for _ in range(80):
+            writer.write_table(pa.table({"a": np.zeros(2**20, int)}))
+    with h5py.File(tmp_path / "hdf5", "w") as file:
+        file.create_dataset("a", (10**9,), "f8", chunks=True)
+    cards = {"XTENSION": "BINTABLE", "BITPIX": 8, "NAXIS": 2, "NAXIS1": 8, "NAXIS2": 6000}
+    cards |= {"PCOUNT": 10**6, "GCOUNT": 1, "TFIELDS": 1, "TFORM1": "PB"}
+    data = np.array([10**6, 0] * 6000, ">i4").tobytes() + bytes(10**6)
+    (tmp_path / "heap").write_bytes(PRIMARY + fits.Header(cards).tostring().encode() + data)
+    errors, peak = run(
+        tmp_path,
+        "for name in 'text', 'lists', 'numbers', 'hdf5', 'heap':\n"
+        "    for call in read, lambda name: next(read_chunks(name)):\n"
+        "        try: print(name, len(call(name)))\n"
+        "        except ValueError as error: print(error)",
+    )
+    assert [error for error in errors if "over the limit of 1,000 times" not in error] == []
+    assert peak < 500
+
+
+def test_one_long_cell_does_not_shrink_every_chunk(tmp_path):
+    rows = "19.5,a\n" * 20_000
+    (path := tmp_path / "in.csv").write_text(f"r,note\n{rows}20.5,{'x' * 50_000}\n{rows}")
+    write_chunks(read_chunks(path), saved := tmp_path / "out.parquet")
+    assert pq.read_metadata(saved).num_row_groups < 20
+    for (chunk,) in read_chunks(path), read_chunks(saved):
+        assert sorted(set(map(len, chunk["note"]))) == [1, 50_000]
+    with pytest.raises(ValueError, match="'note' has a cell of 50,000 characters"):
+        write_chunks(read_chunks(path), tmp_path / "out.fits")
+
+
+@pytest.mark.parametrize("limit", [500, 300_000])
+def test_a_full_disk_under_hdf5_is_one_error(tmp_path, limit):
+    lines, _ = run(
+        tmp_path,
+        "import astrosheep, h5py\n"
+        "result = astrosheep.redshift_pdf(astrosheep.simulate(1500))\n"
+        f"resource.setrlimit(resource.RLIMIT_FSIZE, ({limit}, {limit}))\n"
+        "try: astrosheep.write_qp(result, 'pz.hdf5')\n"
+        "except OSError as error: print(error)",
+    )
+    assert lines == ["[Errno 27] File too large: 'pz.hdf5'"]
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_fits_header_that_claims_more_rows_than_the_file_has(tmp_path):

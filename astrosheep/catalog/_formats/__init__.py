@@ -20,6 +20,8 @@ CHUNK_ROWS = 2**18
 #: The most bytes in each part of a file. The limit of a row is also that of a line and a cell.
 MAX_BYTES = {"header": 8 * 2**20, "row": 16 * 2**20}
 MAX_COLUMNS = 20_000
+#: A table may decode to this many times the bytes that hold it, or else to this many bytes.
+MAX_EXPANSION, ALWAYS_DECODED = 1000, 256 * 2**20
 
 #: A column's values, and its mask or None.
 Cells = tuple[np.ndarray, np.ndarray | None]
@@ -43,6 +45,15 @@ def check_size(part: str, size: int) -> None:
     """Raise if a header or a row has more bytes than its limit."""
     if size > MAX_BYTES[part]:
         raise ValueError(f"a {part} is over the limit of {MAX_BYTES[part] // 2**20} MB")
+
+
+def check_decoded(decoded: int, stored: int) -> None:
+    """Raise if values would take far more bytes than they are stored in."""
+    if decoded > max(MAX_EXPANSION * stored, ALWAYS_DECODED):
+        raise ValueError(
+            f"its values would take {decoded / 2**20:,.0f} MB, which is over the limit of "
+            f"{MAX_EXPANSION:,} times the size that they are stored in"
+        )
 
 
 def format_of_name(path: Path) -> str | None:

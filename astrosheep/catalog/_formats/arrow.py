@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from . import Cells
-from .text import characters, is_too_uneven
+from .text import TextLengths, characters
 
 
 def is_text(kind: pa.DataType) -> bool:
@@ -25,9 +25,13 @@ def is_number_list(kind: pa.DataType) -> bool:
     return is_list and pa.types.is_primitive(kind.value_type)
 
 
-def text_width(array: pa.Array) -> int:
-    """Return the bytes in the longest of some strings."""
-    return pc.max(pc.binary_length(array.cast(pa.large_binary()))).as_py() or 1
+def text_lengths(array: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """Return the bytes in each of some strings, without decoding any dictionary of them."""
+    if isinstance(array, pa.ChunkedArray):
+        return np.concatenate([np.empty(0, int), *map(text_lengths, array.chunks)])
+    if pa.types.is_dictionary(array.type):
+        return np.append(text_lengths(array.dictionary), 0)[from_arrow(array.indices)[0]]
+    return from_arrow(pc.binary_length(array.cast(pa.large_binary())))[0]
 
 
 def to_arrow(values: np.ndarray, mask: np.ndarray | None, *, binary: bool = False) -> pa.Array:
@@ -52,14 +56,14 @@ def to_arrow(values: np.ndarray, mask: np.ndarray | None, *, binary: bool = Fals
     return pa.Array.from_buffers(kind, len(values), [valid, *data])
 
 
-def from_arrow(array: pa.Array | pa.ChunkedArray, width: int = 1) -> Cells:
+def from_arrow(array: pa.Array | pa.ChunkedArray, text: TextLengths | None = None) -> Cells:
     """Return an array's values and mask.
 
-    Text becomes UTF-8 of at least ``width`` bytes or, if a few cells are far longer, objects.
+    Text becomes padded UTF-8 or objects, as its own lengths say, or those of its whole column.
     """
     kind = array.type
     if pa.types.is_dictionary(kind):
-        return from_arrow(array.cast(kind.value_type), width)
+        return from_arrow(array.cast(kind.value_type), text)
     if pa.types.is_null(kind):
         return from_arrow(array.cast(pa.float64()))
     if is_text(kind):
@@ -68,7 +72,7 @@ def from_arrow(array: pa.Array | pa.ChunkedArray, width: int = 1) -> Cells:
         array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
     mask = _numbers(array.is_null().cast(pa.uint8()), "?") if array.null_count else None
     if is_text(kind):
-        return _text(array, width), mask
+        return _text(array, text), mask
     if pa.types.is_boolean(kind):
         return _numbers(array.cast(pa.uint8()), "?"), mask
     if pa.types.is_integer(kind) or pa.types.is_floating(kind):
@@ -79,9 +83,7 @@ def from_arrow(array: pa.Array | pa.ChunkedArray, width: int = 1) -> Cells:
         return values, mask
     if pa.types.is_fixed_size_list(kind):
         size = kind.list_size
-        values, inner = from_arrow(
-            array.values.slice(array.offset * size, len(array) * size), width
-        )
+        values, inner = from_arrow(array.values.slice(array.offset * size, len(array) * size), text)
         shape = (len(array), size, *values.shape[1:])
         gaps = np.zeros(shape, bool) if inner is None else inner.reshape(shape)
         if mask is not None:
@@ -118,13 +120,12 @@ def _numbers(array: pa.Array, dtype: str, extra: int = 0) -> np.ndarray:
     return np.require(values[array.offset :], requirements="W")
 
 
-def _text(array: pa.Array, width: int) -> np.ndarray:
-    offsets = _numbers(array, "i8", extra=1)
-    lengths = np.diff(offsets)
-    if is_too_uneven(lengths) and width < lengths.max():
+def _text(array: pa.Array, text: TextLengths | None) -> np.ndarray:
+    own = TextLengths(np.diff(_numbers(array, "i8", extra=1)))
+    if (width := (text or own).width) is None:
         words = array.cast(pa.large_string()).to_pylist()
         return np.fromiter((word or "" for word in words), object, len(words))
-    width = max(width, int(lengths.max(initial=1)))
+    width = max(width, own.longest)
     # Without its nulls, an array has a cell for every row to pad.
     cells = pa.Array.from_buffers(
         pa.large_string(), len(array), [None, *array.buffers()[1:]], offset=array.offset

@@ -20,14 +20,14 @@ from ..._blocks import ahead
 from ..._runtime import thread_count
 from .._columns import list_names
 from . import CHUNK_BYTES, Cells, Wanted, check_size, row_slices
-from .arrow import from_arrow, is_text, text_width, to_arrow
+from .arrow import from_arrow, is_text, text_lengths, to_arrow
 from .csv_cells import KINDS, first_kind, keep_as_text, may_round, parse
 from .csv_header import Header, find_header
 from .delimited import Lines, check_quotes, parse_block, read_blocks, tidy_block
 from .delimited_writing import write_names, write_rows
 from .fields import Capabilities, Field
 from .request import Request, read_lines
-from .text import to_bytes
+from .text import TextLengths, to_bytes
 
 CAPABILITIES = Capabilities("b1 i1 u1 i2 u2 i4 u4 i8 u8 f4 f8", array_kinds="biufS", typed=False)
 Arrays = dict[str, pa.ChunkedArray]
@@ -102,7 +102,7 @@ class Reader:
         self._first_row = start + self.header.lines
         names = list(filter(request.wants, self.header.names))
         self._kinds = {n: {"text"} if n in self.header.text else set(KINDS) for n in names}
-        self._widths = dict.fromkeys(names, 1)
+        self._text: dict[str, TextLengths] = {}  # Kept only while chunks are measured.
         self._unmeasured: set[str] = set()  # Columns that Arrow has parsed as numbers.
         self._irregular: set[str] = set()  # Those whose numbers it cannot parse as they stand.
         self._expected: dict[str, pa.DataType] = {}
@@ -111,12 +111,15 @@ class Reader:
         """Yield the table, whole or in chunks."""
         whole, history = self._request.whole, []
         held: list[Arrays] = []
+        measured = self._text = {} if whole else {name: TextLengths() for name in self._kinds}
         for arrays in self._typed_blocks(warn=True):
             held = [*held, arrays] if whole else [arrays]
             history.append({name: first_kind(kinds) for name, kinds in self._kinds.items()})
         self._kinds = {name: {kind} for name, kind in history[-1].items()}
         if not whole and any(history[-1][name] == "text" for name in self._unmeasured):
+            measured = self._text = {name: TextLengths() for name in self._kinds}
             deque(self._typed_blocks(), 0)
+        self._text = {}
         blocks: Iterable[Arrays] = held
         if len(held) < len(history) or history[0] != history[-1]:
             held.clear()
@@ -126,7 +129,7 @@ class Reader:
             joined = [pa.chunked_array([c for a in p for c in a.chunks], p[0].type) for p in parts]
             blocks = [dict(zip(self._kinds, joined, strict=True))]
         for arrays in blocks:
-            yield from self._slices(arrays)
+            yield from self._slices(arrays, measured)
 
     def _typed_blocks(self, *, warn: bool = False) -> Iterator[Arrays]:
         return (self.typed(block.data) for block in self.blocks(warn=warn))
@@ -154,7 +157,7 @@ class Reader:
         reader = copy.copy(self)
         numeric = (column for column in sample.itercols() if column.dtype.kind in "iuf")
         reader._expected = {column.name: pa.from_numpy_dtype(column.dtype) for column in numeric}
-        reader._kinds, reader._widths, reader._map = dict(self._kinds), dict(self._widths), map
+        reader._kinds, reader._map = dict(self._kinds), map
         reader.header = replace(self.header, unnamed=set())
         return reader
 
@@ -223,30 +226,29 @@ class Reader:
                 return cells
             array, kinds = parse(cells, self._kinds[name], decimal_comma=decimal_comma)
             self._kinds[name] = self._kinds[name] & kinds
-            if not self._request.whole:
-                width = text_width(array if is_text(array.type) else cells)
-                self._widths[name] = max(self._widths[name], width)
+            if name in self._text:
+                self._text[name].add(text_lengths(array if is_text(array.type) else cells))
             return array
 
         return dict(zip(self._kinds, self._map(convert, self._kinds), strict=True))
 
-    def _slices(self, arrays: Arrays) -> Iterator[Table]:
+    def _slices(self, arrays: Arrays, text: dict[str, TextLengths]) -> Iterator[Table]:
         """Yield columns as tables, in as many pieces as their padded text needs."""
-        text_bytes = sum(4 * self._widths[name] for name in arrays if is_text(arrays[name].type))
+        text_bytes = sum(text[name].cell_bytes for name in text if is_text(arrays[name].type))
         length = max(map(len, arrays.values()), default=0)
         for rows in row_slices(length, text_bytes, whole=self._request.whole):
-            yield self.table({name: array[rows] for name, array in arrays.items()})
+            yield self.table({name: array[rows] for name, array in arrays.items()}, text)
 
-    def table(self, arrays: Arrays) -> Table:
+    def table(self, arrays: Arrays, text: dict[str, TextLengths] | None = None) -> Table:
         """Return typed columns as a table, without those that have neither a name nor a value."""
         unnamed = self.header.unnamed
         names = [name for name in arrays if name not in unnamed or "empty" not in self._kinds[name]]
-        cells = self._map(_cells, map(arrays.get, names), map(self._widths.get, names))
+        cells = self._map(_cells, map(arrays.get, names), map((text or {}).get, names))
         return self.header.metadata.table(dict(zip(names, cells, strict=True)))
 
 
-def _cells(array: pa.ChunkedArray, width: Any) -> Cells:
-    values, mask = from_arrow(array, width)
+def _cells(array: pa.ChunkedArray, text: TextLengths | None) -> Cells:
+    values, mask = from_arrow(array, text)
     return values, np.isnan(values) if values.dtype.kind == "f" else mask
 
 

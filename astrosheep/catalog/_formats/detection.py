@@ -15,7 +15,6 @@ _BEGINNINGS = {
     "ecsv": rb"\s*# %ECSV",
     "votable": rb"(?s)\s*(<.*)?<(\w+:)?VOTABLE",
     "ascii.html": rb"(?si)\s*(?=<)(?=.*<table).*<th\b",
-    "ascii.tdat": rb"(?si)(?:#[^\n]*\n|\s)*+<HEADER>",
     "json": rb'\s*(\[\s*[\[{\]]|\{\s*")',
     "ascii.latex": rb"(?s)\s*(?=[\\%]).*\\begin\{tabular",
     "ascii.aastex": rb"(?s)\s*(?=[\\%]).*\\begin\{deluxetable",
@@ -24,8 +23,6 @@ _BEGINNINGS = {
     "ascii.daophot": rb"#K +\w+ *=|#N +\w.*\n#U ",
     "ascii.sextractor": rb"# +1 \w+.*\n# +\d+ \w+",
     "ascii.cds": rb"(?s)(?!#).*?(^|\n) *Byte-by-byte Description",
-    "ascii.mesa": rb" +1 +2 +3 .*\n +version_number ",
-    "ascii.qdp": rb"(?:!.*\n|\s)*+READ [ST]ERR",
     "ascii": rb" *(?:[^\s,;|'#]++ +)*+'[^'\n,]+ [^'\n,]+'\s",  # Names within single quotes.
 }
 # Where cells hold spaces, only a rule tells where they end.

@@ -10,12 +10,13 @@ from astropy.table import Table
 
 from .._missing import MISSING_PATTERN
 from . import Cells, row_slices
-from .arrow import from_arrow, is_text, text_width, to_arrow, without
+from .arrow import from_arrow, is_text, text_lengths, to_arrow, without
 from .delimited import check_quotes, parse_block, read_blocks, split, tidy_block
 from .delimited_writing import write_names, write_rows
 from .fields import Capabilities, Field
 from .metadata import Metadata, to_yaml
 from .request import Request, parsing, read_header_lines
+from .text import TextLengths
 
 CAPABILITIES = Capabilities("b1 i1 u1 i2 u2 i4 u4 i8 u8 f4 f8", fixed_width=False)
 _ARROW_TYPES = {np.dtype(code).name for code in CAPABILITIES.types.split()}
@@ -43,18 +44,21 @@ def read(request: Request) -> Iterator[Table]:
 
         def parsed() -> Iterator[pa.Table]:
             number = len(lines) + 2
-            for text in read_blocks(stream):
-                if text.count('"') % 2:
-                    check_quotes(text, separator, len(types), number)
-                number += text.count("\n") - 1
-                data = tidy_block(text, separator, r"[ \t]*|#.*").encode()
+            for block in read_blocks(stream):
+                if block.count('"') % 2:
+                    check_quotes(block, separator, len(types), number)
+                number += block.count("\n") - 1
+                data = tidy_block(block, separator, r"[ \t]*|#.*").encode()
                 yield parse_block(data, list(types), kept, separator, nulls)
 
         for block in [pa.concat_tables(parsed())] if request.whole else parsed():
             arrays = {name: _typed(block[name], types[name], nulls) for name in kept}
-            text_bytes = sum(4 * text_width(a) for a in arrays.values() if is_text(a.type))
+            text = {n: TextLengths(text_lengths(a)) for n, a in arrays.items() if is_text(a.type)}
+            text_bytes = sum(lengths.cell_bytes for lengths in text.values())
             for rows in row_slices(len(block), text_bytes, whole=request.whole):
-                yield metadata.table({name: from_arrow(a[rows]) for name, a in arrays.items()})
+                yield metadata.table(
+                    {n: from_arrow(a[rows], text.get(n)) for n, a in arrays.items()}
+                )
 
 
 def _typed(words: pa.ChunkedArray, datatype: str, nulls: tuple[str, ...]) -> pa.ChunkedArray:

@@ -7,9 +7,9 @@ import numpy as np
 from astropy.table import Column
 
 from .._columns import values_and_mask
-from . import Cells
+from . import Cells, check_decoded
 from .promotion import CommonType
-from .text import is_ascii, to_bytes, to_json
+from .text import TextLengths, is_ascii, to_bytes, to_json
 
 _WIDER = {"i1": "i2", "u1": "i2", "i2": "i4", "u2": "i4", "i4": "i8", "u4": "i8", "f2": "f4"}
 _WIDER["b1"] = "u1"
@@ -25,6 +25,7 @@ class Capabilities:
     reserves_null: bool = False  #: Whether a missing integer needs a value that no row has.
     text_masks: bool = False  #: Whether masked text needs a second column for its mask.
     fixed_width: bool = True  #: Whether the header states the width of text.
+    padded: bool = False  #: Whether every cell of text takes the room of the longest.
     raw_bytes: bool = False  #: Whether it takes bytes that are not UTF-8.
     typed: bool = True  #: Whether the header states types at all.
 
@@ -50,6 +51,7 @@ class Field:
         self.ascii = True
         self.has_mask_column = False
         self._masked = False
+        self._text = TextLengths()
         self._extremes: set[int] = set()
 
     @property
@@ -119,6 +121,18 @@ class Field:
                 f"Column {self.name!r} has bytes that are not UTF-8 text. Write FITS or Parquet."
             ) from None
 
+    def _check_padding(self, words: np.ndarray) -> None:
+        self._text.add(np.strings.str_len(words).ravel())
+        try:
+            check_decoded(
+                self._text.longest * self._text.rows, self._text.total + 8 * self._text.rows
+            )
+        except ValueError:
+            raise ValueError(
+                f"Column {self.name!r} has a cell of {self._text.longest:,} characters, to which "
+                "this format would pad every row. Write Parquet, ECSV or CSV, or shorten the cell."
+            ) from None
+
     def _stored_type(self, values: np.ndarray, mask: np.ndarray | None) -> np.dtype:
         """Return the narrowest type that holds the values and, if one is needed, a null."""
         code = "i8" if values.dtype.kind == "m" else type_code(values.dtype)
@@ -150,7 +164,10 @@ class Field:
         self.cell = "json" if len(found) > 1 or values.ndim > 1 else next(iter(found), None)
         if self.cell in ("text", None):
             missing = np.equal(values, np.array(None)) | (False if mask is None else mask)
-            return to_bytes(np.where(missing, "", values).astype("U")), missing
+            words = to_bytes(np.where(missing, "", values).astype("U"))
+            if self.capabilities.padded:
+                self._check_padding(words)
+            return words, missing
         if self.cell == "json":
             self.subtype = "json" + str(list(values.shape[1:]) or "").replace(" ", "")
             return to_json(values, mask)

@@ -30,7 +30,12 @@ from .records import interleave, pack, separate
 from .request import Request, parsing
 
 CAPABILITIES = Capabilities(
-    " ".join(LETTERS), array_kinds="biufcS", ragged=True, reserves_null=True, raw_bytes=True
+    " ".join(LETTERS),
+    array_kinds="biufcS",
+    ragged=True,
+    reserves_null=True,
+    padded=True,
+    raw_bytes=True,
 )
 _ARRAY_BYTES = 200  # Roughly what a cell that is an array of its own takes, besides its values.
 _MAX_COMPRESSION = 100_000

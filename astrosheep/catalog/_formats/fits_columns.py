@@ -1,4 +1,7 @@
-"""The columns of a FITS table. Values that are scaled, or spelled as text, go through Astropy."""
+"""The columns of a FITS table. Values that are scaled, or written as text, go through Astropy.
+
+The heap does not, since Astropy misreads arrays there that are scaled or unsigned.
+"""
 
 import math
 import re
@@ -7,8 +10,8 @@ from typing import Any, BinaryIO
 import numpy as np
 from astropy.io import fits
 
-from . import Cells, check_size
-from .fits_header import BLOCK, LETTERS
+from . import Cells, check_decoded, check_size
+from .fits_header import BLOCK, LETTERS, has_yaml
 from .records import separate, with_gaps
 from .request import parsing
 from .text import characters
@@ -29,8 +32,11 @@ class StoredColumn:
         self.count, self.letter = int(form[1] or 1), form[3]
         self.in_heap = bool(self.count and form[2])
         self._shape = [int(size) for size in re.findall(r"\d+", str(tdim))][::-1]
+        if self._shape == [1] and not has_yaml(header):  # CasJobs says so of every number.
+            self._shape = []
         self._null: Any = null if isinstance(null, int) else None
         self._scaling = {"TSCAL1": 1 if scale is None else scale, "TZERO1": zero or 0}
+        self._fetched = 0
         self._element = np.dtype(_TYPES[self.letter])
         elements = math.ceil(self.count / 8) if self.letter == "X" else self.count
         self.size = (
@@ -93,6 +99,8 @@ class StoredColumn:
         if ((sizes > 0) & (offsets + sizes > len(heap))).any():
             raise EOFError("an array runs past the end of its table")
         check_size("row", sizes.max(initial=0))
+        self._fetched += int(sizes.sum())
+        check_decoded(self._fetched, len(heap))  # Rows may all point to the same array.
         cells, order = [b""] * len(sizes), offsets.argsort()  # A compressed file seeks back slowly.
         for row, offset, size in np.column_stack([order, offsets[order], sizes[order]]).tolist():
             if size:

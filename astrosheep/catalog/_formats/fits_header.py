@@ -121,7 +121,12 @@ def table_header(fields: list[Field], meta: dict[Any, Any], row_bytes: int) -> s
 def _needs_yaml(field: Field) -> bool:
     column = field.column
     details = column.description or column.meta or column.format or field.original_type()
-    return bool(details) or field.name != column.name or not str(column.unit).isascii()
+    return (
+        bool(details)
+        or field.shape == (1,)
+        or field.name != column.name
+        or not str(column.unit).isascii()
+    )
 
 
 def _pieces(lines: list[str]) -> Iterator[str]:

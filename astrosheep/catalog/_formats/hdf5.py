@@ -8,7 +8,7 @@ import numpy as np
 from astropy.table import Table
 
 from ..._runtime import require
-from . import check_size, row_slices
+from . import check_decoded, check_size, row_slices
 from .metadata import Metadata
 from .records import with_gaps
 from .request import Request, parsing
@@ -34,6 +34,7 @@ def read(request: Request) -> Iterator[Table]:
                 for name, data in columns.items() if isinstance(node, h5py.Group) else ():
                     metadata.describe(name, unit=data.attrs.get("unit", data.attrs.get("units")))
             check_size("row", size)
+            check_decoded(size * len(_datasets(node)[0]), request.path.stat().st_size)
             for rows in row_slices(len(_datasets(node)[0]), size, whole=request.whole):
                 chunk = {name: data[rows] for name, data in columns.items() if request.wants(name)}
                 yield metadata.table({name: with_gaps(_plain(v)) for name, v in chunk.items()})

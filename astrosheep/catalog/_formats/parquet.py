@@ -1,5 +1,6 @@
 """Parquet files, with true nulls and with Astropy's description of the table."""
 
+import contextlib
 import io
 from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO
@@ -11,11 +12,12 @@ import pyarrow.parquet as pq
 from astropy.table import Column, Table
 from astropy.table.serialize import SerializedColumn
 
-from . import Cells, Wanted, check_size, chunk_rows, row_slices
-from .arrow import from_arrow, is_number_list, is_text, text_width, to_arrow
+from . import Cells, Wanted, check_decoded, check_size, chunk_rows, row_slices
+from .arrow import from_arrow, is_number_list, is_text, text_lengths, to_arrow
 from .fields import Capabilities, Field
 from .metadata import MASKED_COLUMN, MIXINS, YAML_KEY, Metadata, to_yaml
 from .request import Request
+from .text import TextLengths
 
 CAPABILITIES = Capabilities(
     "b1 i1 u1 i2 u2 i4 u4 i8 u8 f4 f8 M8[D] M8[ms] M8[us] M8[ns]",
@@ -25,22 +27,24 @@ CAPABILITIES = Capabilities(
     text_masks=True,  # Astropy reads a null string as "None".
 )
 _WIDTH, _VOTABLE = "table::len::", "IVOA.VOTable-Parquet.content"
-_MAX_DECLARED_WIDTH, _SAMPLE_ROWS = 1000, 16
+_VALUE_BYTES = {"BOOLEAN": 1, "INT64": 8, "DOUBLE": 8}
+_MAX_DECLARED_WIDTH, _SAMPLE_ROWS = 100, 16
 
 
-def _open(request: Request) -> pq.ParquetFile:
+@contextlib.contextmanager
+def _opened(request: Request, **options: Any) -> Iterator[pq.ParquetFile]:
     request.check_single_table()
     with request.open() as stream:
         plain = isinstance(stream, io.BufferedReader)
         source = request.path if plain else pa.BufferReader(stream.read())
-    return pq.ParquetFile(
-        source, pre_buffer=False, buffer_size=2**16, page_checksum_verification=True
-    )
+    options |= {"pre_buffer": False, "buffer_size": 2**16, "page_checksum_verification": True}
+    with pq.ParquetFile(source, **options) as file:
+        yield file
 
 
 def count_rows(request: Request) -> int:
     """Return the rows of a file."""
-    with _open(request) as file:
+    with _opened(request) as file:
         return file.metadata.num_rows
 
 
@@ -53,13 +57,13 @@ def read_rows(request: Request, wanted: Wanted) -> tuple[Table, int] | None:
 
 def read(request: Request, numbers: np.ndarray | None = None) -> Iterator[Table]:
     """Yield the table of a file, or one table of some of its rows."""
-    with _open(request) as file:
+    with _opened(request) as file:
         schema = file.schema_arrow
         names, entries = request.unique(schema.names), _decoded(schema.metadata)
         metadata = _read_metadata(schema, names, entries)
         types = {n: kind for n, kind in zip(names, schema.types, strict=True) if request.wants(n)}
-
-        is_whole = request.whole or numbers is not None
+        # A first pass finds what the header does not say, so that all chunks have the same types.
+        text = _measure_text(request, file, dict(zip(names, schema.names, strict=True)), entries)
 
         def batches(columns: list[str], numbers: np.ndarray | None = None) -> Iterator[Any]:
             chosen = columns if names == schema.names else None  # Arrow selects by name.
@@ -71,30 +75,53 @@ def read(request: Request, numbers: np.ndarray | None = None) -> Iterator[Table]
                 found = found if numbers is None else [_taken(found, numbers)]
             return (batch.rename_columns(names) if chosen is None else batch for batch in found)
 
-        # A first pass finds what the header does not say, so that all chunks have the same types.
-        widths = {n: int(entries.get(_WIDTH + n, 0)) for n, kind in types.items() if _is_text(kind)}
-        widths = {name: width * (width <= _MAX_DECLARED_WIDTH) for name, width in widths.items()}
-        unsized = [name for name, width in widths.items() if not width and not is_whole]
-        lists = [
-            name for name, kind in types.items() if is_number_list(kind) and YAML_KEY not in entries
-        ]
+        lists = [n for n, kind in types.items() if is_number_list(kind) and YAML_KEY not in entries]
         lengths: dict[str, set[int]] = {name: set() for name in lists}
-        for batch in batches(unsized + lists) if unsized or lists else ():
-            widths |= {name: max(widths[name], text_width(batch[name])) for name in unsized}
+        for batch in batches(lists) if lists else ():
             for name in lists:
                 lengths[name].update(pc.list_value_length(batch[name]).unique().to_pylist())
         for name in lists:  # pandas has no lists of a fixed size, as five bands would need.
             if len(sizes := lengths[name] - {None}) == 1 and max(sizes) > 1:
                 types[name] = pa.list_(types[name].value_type, max(sizes))
-        padded = {
-            n: width for n, width in widths.items() if metadata.columns[n].get("dtype") != "O"
-        }
+        text_bytes = sum(measured.cell_bytes for measured in text.values())
         for batch in batches(list(types), numbers):
             arrays = {n: batch[n].cast(types[n]) if n in lists else batch[n] for n in types}
-            for rows in row_slices(len(batch), 4 * sum(widths.values()), whole=is_whole):
+            for rows in row_slices(
+                len(batch), text_bytes, whole=request.whole or numbers is not None
+            ):
                 yield metadata.table(
-                    {name: from_arrow(a[rows], padded.get(name) or 1) for name, a in arrays.items()}
+                    {n: from_arrow(a[rows], text.get(n)) for n, a in arrays.items()}
                 )
+
+
+def _measure_text(
+    request: Request, file: pq.ParquetFile, names: dict[str, str], entries: dict[str, str]
+) -> dict[str, TextLengths]:
+    """Return the lengths of each column of text, or raise if the table decodes to too much."""
+    header, text = file.metadata, {}
+    groups = [header.row_group(number) for number in range(header.num_row_groups)]
+    parts = [group.column(number) for group in groups for number in range(group.num_columns)]
+    sizes = (part.num_values * _VALUE_BYTES.get(part.physical_type, 4) for part in parts)
+    decoded = max(sum(sizes), sum(part.total_uncompressed_size for part in parts))
+    check_decoded(decoded, stored := request.path.stat().st_size)
+    leaves = [leaf.path for leaf in file.schema if leaf.physical_type == "BYTE_ARRAY"]
+    for name, own in filter(lambda pair: request.wants(pair[0]), names.items()):
+        paths = [path for path in leaves if path == own or path.startswith(f"{own}.list.")]
+        if 0 < (width := int(entries.get(_WIDTH + name, 0))) <= _MAX_DECLARED_WIDTH:
+            text[name] = TextLengths([width])
+        elif paths:
+            text[name] = TextLengths()
+            with _opened(request, metadata=header, read_dictionary=paths) as encoded:
+                for batch in encoded.iter_batches(columns=[own], use_threads=False):
+                    for cells in map(_flattened, batch.columns):
+                        if _is_text(cells.type):
+                            text[name].add(text_lengths(cells))
+            check_decoded(decoded := decoded + 4 * text[name].total, stored)
+    return text
+
+
+def _flattened(array: pa.Array) -> pa.Array:
+    return _flattened(array.flatten()) if hasattr(array.type, "value_field") else array
 
 
 def _taken(batches: Iterable[pa.RecordBatch], numbers: np.ndarray) -> pa.Table:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from . import Cells
-from .text import is_too_uneven, to_strings
+from .text import TextLengths, to_strings
 
 EXACT_IN_A_FLOAT = 2**53
 
@@ -41,10 +41,8 @@ class CommonType:
 
     def cast(self, values: np.ndarray, mask: np.ndarray | None) -> np.ndarray:
         """Return values that were added as this type. Text keeps its own width."""
-        if _native(values.dtype) == self.dtype or {values.dtype.kind, self.dtype.kind} <= {
-            "S",
-            "U",
-        }:
+        is_text = {values.dtype.kind, self.dtype.kind} <= {"S", "U"}
+        if is_text or _native(values.dtype) == self.dtype:
             return values.astype(object) if values.dtype.kind == "T" else values
         if _is_blank(values, mask):
             return np.zeros(values.shape, self.dtype)
@@ -62,7 +60,7 @@ def concatenate(parts: Sequence[Cells]) -> Cells:
     is_padded = common.dtype.kind in "SU" and parts[0][0].ndim == 1
     if is_padded and all(values.dtype.kind in "SU" for values, _ in parts):
         lengths = np.concatenate([np.strings.str_len(values) for values, _ in parts])
-        common.dtype = np.dtype(object) if is_too_uneven(lengths) else common.dtype
+        common.dtype = common.dtype if TextLengths(lengths).width else np.dtype(object)
     return np.concatenate([common.cast(*part) for part in parts]), np.concatenate(masks)
 
 

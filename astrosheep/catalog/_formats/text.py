@@ -1,11 +1,12 @@
 """NumPy text to and from UTF-8, and cells that hold arrays or objects to and from JSON."""
 
 import json
+import math
 from typing import Any
 
 import numpy as np
 
-from . import CHUNK_BYTES, Cells, check_size
+from . import CHUNK_BYTES, Cells, check_decoded, check_size
 
 
 def characters(text: np.ndarray) -> np.ndarray:
@@ -36,10 +37,29 @@ def to_strings(text: np.ndarray) -> np.ndarray:
     return characters(text).astype("u4").view(f"U{text.itemsize}")[..., 0]
 
 
-def is_too_uneven(lengths: np.ndarray) -> bool:
-    """Tell whether padding text to its longest cell would waste much memory."""
-    check_size("row", width := int(lengths.max(initial=0)))
-    return width > 100 and width * len(lengths) > max(CHUNK_BYTES, 8 * int(lengths.sum()))
+class TextLengths:
+    """The lengths of a column's cells so far, which say how to hold them."""
+
+    def __init__(self, lengths: Any = ()) -> None:
+        self.longest, self.rows, self.total = 1, 0, 0
+        self.add(np.asarray(lengths, int))
+
+    def add(self, lengths: np.ndarray) -> None:
+        """Count some more cells."""
+        self.longest = max(self.longest, int(lengths.max(initial=0)))
+        self.rows, self.total = self.rows + len(lengths), self.total + int(lengths.sum())
+        check_size("row", self.longest)
+
+    @property
+    def width(self) -> int | None:
+        """The width to pad them to, or None if a few are so long that objects take far less."""
+        wasteful = self.longest * self.rows > max(CHUNK_BYTES, 8 * self.total)
+        return None if self.longest > 100 and wasteful else self.longest
+
+    @property
+    def cell_bytes(self) -> int:
+        """Roughly the memory that a cell then takes."""
+        return 4 * self.width if self.width else 60 + self.total // self.rows
 
 
 def to_json(values: np.ndarray, mask: np.ndarray | None) -> Cells:
@@ -61,6 +81,8 @@ def from_json(words: np.ndarray, mask: np.ndarray | None, subtype: str) -> Cells
     name, bracket, sizes = subtype.rpartition("[") if "[" in subtype else (subtype, "", "")
     dtype = np.dtype({"json": "O", "string": "U"}.get(name, name))
     shape = json.loads(bracket + sizes or "[]")
+    check_size("row", cell_bytes := 8 * math.prod(size or 1 for size in shape))
+    check_decoded(cell_bytes * len(words), sum(map(len, words.tolist())))
     blank = np.full([size or 0 for size in shape], None).tolist()
     rows = [json.loads(word) if word else blank for word in words.tolist()]
     if shape and None not in shape:

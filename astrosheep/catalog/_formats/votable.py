@@ -12,7 +12,7 @@ import numpy as np
 from astropy.io import votable
 from astropy.table import Table
 
-from . import Cells, check_size
+from . import Cells, check_decoded, check_size
 from .fields import Capabilities, Field
 from .metadata import YAML_KEY, Metadata, to_yaml
 from .promotion import concatenate
@@ -24,11 +24,12 @@ from .votable_header import DATATYPES, as_xml, opening, plain
 from .votable_xml import read_outline, read_stream, read_tabledata
 
 # Booleans are written as bytes, since Aladin reads a binary F as true.
-CAPABILITIES = Capabilities(" ".join(DATATYPES), array_kinds="iufc", reserves_null=True)
+CAPABILITIES = Capabilities(
+    " ".join(DATATYPES), array_kinds="iufc", reserves_null=True, padded=True
+)
 
 _ELEMENT_BYTES = {name: int(code[1:]) for code, name in DATATYPES.items()} | CHARACTER_BYTES
 _OPEN, _CLOSE = b'<DATA><BINARY2><STREAM encoding="base64">\n', b"</STREAM></BINARY2></DATA>"
-_MAX_EXPANSION = 1000
 
 
 def read(request: Request) -> Iterator[Table]:
@@ -114,11 +115,9 @@ def _chunks(
     fields, types = element.fields, element.array.dtype
     if table.find("DATA/*/STREAM") is None:
         array_bytes = sum(types[n].itemsize for n in kept if types[n].shape)
-        for words, size in read_tabledata(stream, index, len(fields)):
-            if array_bytes * len(words) // len(fields) > max(
-                _MAX_EXPANSION * sum(map(len, words)), size
-            ):
-                raise ValueError("its arrays are declared far larger than its cells hold")
+        for words in read_tabledata(stream, index, len(fields)):
+            if array_bytes:
+                check_decoded(array_bytes * len(words) // len(fields), sum(map(len, words)))
             yield [from_words(words[n :: len(fields)], fields[n], types[n]) for n in kept]
         return
     if table.find("DATA/FITS") is not None:

@@ -13,6 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from . import Cells, check_size
 from .records import separate, with_gaps
 from .request import parsing
+from .text import TextLengths
 from .votable_cells import CHARACTER_BYTES, decode, from_cells
 
 _COUNT = struct.Struct(">I")
@@ -104,8 +105,9 @@ class BinaryRows:
             buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
             spans = pa.Array.from_buffers(pa.large_binary(), 2 * rows, buffers)
             strings = spans.take(to_arrow(np.arange(rows) * 2 + 1, None))
-            width = 1 if size == 1 else int((end - start).max(initial=2))  # UTF-16 is padded.
-            stored[name] = from_arrow(strings, width)[0]
+            # UTF-16 is always padded.
+            text = None if size == 1 else TextLengths([(end - start).max(initial=2)])
+            stored[name] = from_arrow(strings, text)[0]
         return stored, int(ends[-1, -1]) + sizes[-1] if rows else 0
 
     def _find_strings(self, data: bytes) -> tuple[np.ndarray, np.ndarray]:

@@ -9,7 +9,7 @@ from .._missing import MISSING_WORDS
 from . import Cells
 from .records import with_gaps
 from .request import parsing
-from .text import is_too_uneven
+from .text import TextLengths
 
 CHARACTER_BYTES = {"char": 1, "unicodeChar": 2}
 _STRICT = {"verify": "exception", "version_1_3_or_later": True}
@@ -20,7 +20,7 @@ def from_words(words: list[str], field: Any, dtype: np.dtype) -> Cells:
     words = list(map(str.strip, words))
     if field.datatype in CHARACTER_BYTES:
         lengths = np.fromiter(map(len, words), int, len(words))
-        return np.array(words, object if is_too_uneven(lengths) else "U"), lengths == 0
+        return np.array(words, "U" if TextLengths(lengths).width else object), lengths == 0
     missing = np.fromiter(map(MISSING_WORDS.__contains__, map(str.lower, words)), bool, len(words))
     if dtype.shape or dtype.kind in "Oc" or field.datatype == "bit":
         with parsing():

@@ -78,12 +78,12 @@ def _enter_table(parser: Any, index: int, on_text: Any, on_end: Any) -> None:
     parser.StartElementHandler = start
 
 
-def read_tabledata(stream: BinaryIO, index: int, width: int) -> Iterator[tuple[list[str], int]]:
-    """Yield the cells of whole rows in one list, and the bytes that held them, at least once."""
+def read_tabledata(stream: BinaryIO, index: int, width: int) -> Iterator[list[str]]:
+    """Yield the cells of whole rows in one list, at least once."""
     parser = expat.ParserCreate()
     text: list[str] = []
     cells: list[str] = []
-    complete, size = 0, CHUNK_BYTES // 6
+    complete = 0
 
     def end(tag: str) -> None:
         nonlocal complete
@@ -99,9 +99,9 @@ def read_tabledata(stream: BinaryIO, index: int, width: int) -> Iterator[tuple[l
             parser.CharacterDataHandler = parser.EndElementHandler = None
 
     _enter_table(parser, index, text.append, end)
-    for block in _blocks(parser, stream, size):
+    for block in _blocks(parser, stream, CHUNK_BYTES // 6):
         parser.Parse(block, not block)
-        yield cells[:complete], size
+        yield cells[:complete]
         del cells[:complete]
         complete = 0
 
