@@ -16,8 +16,10 @@ from .catalog._cells import set_values
 from .catalog._columns import ColumnSpec, as_text, find_name
 from .catalog._extending import with_columns
 from .catalog._sources import Source, as_given, as_table
-from .photometry._building import named_bands
+from .photometry._bands import Band
 from .photometry._cells import Rows
+from .photometry._extinction import Dust
+from .photometry._matching import Matcher
 from .photometry._plan import ColumnPlan
 
 ImputerLike = Imputer | Model | str | os.PathLike[str]
@@ -73,7 +75,9 @@ def impute(
     for index, name in new.items():
         unit = imputer.inputs[index].unit if imputer.inputs[index].kind == "flux" else "mag"
         result[name] = Column(np.full(len(table), np.nan, "f4"), unit=unit)
-    bands = reader.bands | named_bands(result, imputer.inputs, new, columns)
+    dust = Dust(matcher := Matcher(result, columns))
+    added = {n: Band.of(imputer.inputs[n], name, matcher.names, dust) for n, name in new.items()}
+    bands = reader.bands | added
     flags, touched = [], np.zeros(len(table), bool)
     for index, name in names.items():
         band, rows = bands[index], np.flatnonzero(gaps[index])

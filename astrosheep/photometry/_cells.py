@@ -1,42 +1,37 @@
 """The cells of a block of rows: as numbers, and as a survey's codes."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 from astropy.table import Table
 
 from ..catalog._columns import as_text, get_column, numbers_and_mask, values_and_mask
+from ..catalog._missing import MISSING_MARKERS
 from .surveys._types import Codes
 
 Cells = tuple[np.ndarray, np.ndarray | None]  # Values, and their mask if they have one.
 Arrays = Mapping[str, Cells]
 
 
+class BandValues(NamedTuple):
+    """A band as it was read, with its errors in magnitudes if the table has them."""
+
+    magnitudes: np.ndarray
+    errors: Any
+
+
+@dataclass
 class Rows:
-    """Some rows of a table's arrays, with what one reader has worked out kept for the next.
+    """Some rows of a table's arrays, with what one reader has worked out kept for the next."""
 
-    Attributes
-    ----------
-    ebv : `~numpy.ndarray` or None
-        E(B-V) from a dust map.
-    fluxes, weights : list of str
-        All the columns of fluxes, and of inverse variances, that are read.
-    kept : dict
-        Arrays that several readers need.
-    """
-
-    def __init__(
-        self,
-        arrays: Arrays,
-        rows: slice,
-        ebv: np.ndarray | None = None,
-        fluxes: Iterable[str] = (),
-        weights: Iterable[str] = (),
-    ) -> None:
-        self._arrays, self._rows, self.ebv = arrays, rows, ebv
-        self.fluxes, self.weights = list(fluxes), list(weights)
-        self.kept: dict[Any, Any] = {}
+    arrays: Arrays
+    rows: slice
+    ebv: np.ndarray | None = None  #: E(B-V) from a dust map.
+    weights: Collection[str] = ()  #: All the columns of inverse variances that are read.
+    bands: dict[str, BandValues] = field(default_factory=dict)  #: By their columns.
+    kept: dict[Any, Any] = field(default_factory=dict)
 
     @classmethod
     def of(cls, table: Table, columns: Iterable[str]) -> "Rows":
@@ -47,8 +42,8 @@ class Rows:
 
     def cells(self, column: str) -> Cells:
         """Return a column's values as they are."""
-        values, mask = self._arrays[column]
-        return values[self._rows], None if mask is None else mask[self._rows]
+        values, mask = self.arrays[column]
+        return values[self.rows], None if mask is None else mask[self.rows]
 
     def numbers(self, column: str) -> np.ndarray:
         """Return a column as native float32, with NaN where masked. It must not be changed."""
@@ -71,6 +66,14 @@ def blank(values: np.ndarray, keep: np.ndarray) -> None:
     """
     bits = values.view(np.int32)
     bits |= keep.view(np.int8) - np.int8(1)
+
+
+def is_number(values: np.ndarray, largest: float = np.inf) -> np.ndarray:
+    """Return where values are finite, and are no markers of a missing one."""
+    known = np.abs(values) < largest
+    for marker in MISSING_MARKERS:
+        known &= values != marker
+    return known
 
 
 def cells_of(column: object) -> Cells:

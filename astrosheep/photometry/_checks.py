@@ -23,9 +23,9 @@ _WIDEST_COLOUR = 6.0
 # No catalogue's typical colour is beyond these, in magnitudes. The hottest stars reach -0.5
 # between optical bands, and 0 between Vega bands.
 _BLUEST_OPTICAL, _BLUEST_VEGA, _BLUEST_AB, _REDDEST = -1.2, -0.3, -3.5, 9.0
-# Only dust, a redshift or a cool atmosphere makes a source this red beyond 3 microns, in Vega
+# Only dust, a redshift or a cool atmosphere makes a source this red at 3 to 5 microns, in Vega
 # magnitudes. Each also makes it far redder than a star from the optical to there.
-_MID_INFRARED, _RED_IN_THE_MID_INFRARED, _BLUEST_IF_SO = 3.0, 0.25, 2.2
+_RED_IN_THE_MID_INFRARED, _BLUEST_IF_SO = 0.25, 2.2
 
 
 class OtherSurveyError(ValueError):
@@ -72,7 +72,7 @@ def _is_namesake(names: Names, column: str) -> bool:
     return kind != "flux" and are_not_magnitudes(names.values(column))
 
 
-def shape_columns(names: Names, columns: Sequence[str], shapes: Shapes) -> list[str]:
+def shape_columns(names: Names, columns: Sequence[str], shapes: Shapes) -> tuple[str, ...]:
     """Return those of some columns that hold a survey's morphology, or raise if one only may."""
     kept = []
     for column in columns:
@@ -89,7 +89,7 @@ def shape_columns(names: Names, columns: Sequence[str], shapes: Shapes) -> list[
             )
         if verdicts.any() or not others:
             kept.append(column)
-    return kept
+    return tuple(kept)
 
 
 def has_rival(names: Names, match: Match) -> bool:
@@ -133,7 +133,7 @@ def _rival_band(names: Names, pattern: str, rival: Rival) -> str | None:
         return np.where((values > REDSHIFT_CEILING) & (values < FAINTEST), values, np.nan)
 
     def gaps(column: str, bands: str) -> np.ndarray:
-        blue, red = (magnitudes(names.present([pattern.format(band)])) for band in bands)
+        blue, red = (magnitudes(names.present([pattern], band)) for band in bands)
         return np.abs(magnitudes(column) - (blue + red) / 2)
 
     for column in names.spelled(pattern.format(rival.band)):
@@ -202,9 +202,9 @@ def check_colours(readings: Sequence[Reading]) -> None:
         blue, red = known[first], known[second]
         colours = blue.magnitudes - red.magnitudes
         wrong = (colours < _bluest(blue.item, red)) | (colours > _REDDEST)
-        is_mid_infrared = red.may_be_ab and red.item.wavelength > _MID_INFRARED
-        if blue.item.is_optical and is_mid_infrared and second + 1 in vega:
-            further = red.magnitudes - known[second + 1].magnitudes
+        redder = [r for r in known[second:] if r.may_be_ab and r.item.is_mid_infrared]
+        if blue.item.is_optical and redder[1:] and redder[0] is red and len(colours) >= 10:
+            further = red.magnitudes - redder[1].magnitudes
             wrong |= (further > _RED_IN_THE_MID_INFRARED) & (colours < _BLUEST_IF_SO)
         # A source that the redder band did not detect has no colour to judge by.
         judged = colours == colours

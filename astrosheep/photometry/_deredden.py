@@ -8,13 +8,12 @@ from astropy.table import Table
 from .._schema.keys import Key
 from ..catalog._columns import ColumnSpec, column_name, column_of, get_column, list_names
 from ..catalog._sources import Source, as_given, as_table
-from ._building import ReaderMaker
+from ._bands import Band, Flux
 from ._cells import Rows
-from ._extinction import MARK_COLUMN, is_dereddened
+from ._extinction import MARK_COLUMN, Dust, is_dereddened
 from ._inputs import Input
 from ._matching import Matcher
-from ._readers import Band, Flux
-from ._recognition import preset_readers
+from ._recognition import preset_matches
 
 _MARK = ColumnSpec("1 if corrected for extinction, 0 if that is unknown", "meta.code", "1d", "i2")
 
@@ -47,13 +46,12 @@ def deredden(
     result.meta[Key.DEREDDENED_ROWS] = 0
     if is_dereddened(table):
         return as_given(given, result)
-    matcher = Matcher(table)
-    maker = ReaderMaker(matcher, {"ebv": column_name(table, ebv)} if ebv else None)
-    bands = _preset_bands(matcher, maker)
+    matcher = Matcher(table, {"ebv": ebv} if ebv else None)
+    bands = _preset_bands(matcher, dust := Dust(matcher))
     for name, coefficient in (coefficients or {}).items():
         name = column_name(table, name)
         item = Input(name, extinction=coefficient, unit="nanomaggy", column=name)
-        bands[name] = maker.named_band(item, name)
+        bands[name] = Band.of(item, name, matcher.names, dust)
     dusty = [band for band in bands.values() if band.extinction]
     if not bands or any(band.extinction and not band.extinction.column for band in dusty):
         raise ValueError(
@@ -63,23 +61,25 @@ def deredden(
 
     changed, done = np.zeros(len(table), bool), dict[str, None]()
     for band in dusty:
-        changed |= _correct(result, band, Rows.of(table, band.numeric_columns), done)
+        changed |= _correct(result, band, Rows.of(table, band.columns), done)
     result[MARK_COLUMN] = _MARK.column(MARK_COLUMN, changed)
-    reddening = maker.dust.reddening
-    source = " and ".join(reddening.columns) if reddening else "the survey"
+    source = " and ".join(dust.reddening.columns) if dust.reddening else "the survey"
     result.meta[Key.DEREDDENED] = f"from {source}: {' '.join(band.column for band in dusty)}"
     result.meta[Key.DEREDDENED_ROWS] = int(changed.sum())
     return as_given(given, result, [column_of(table, name) for name in done])
 
 
-def _preset_bands(matcher: Matcher, maker: ReaderMaker) -> dict[str, Band]:
+def _preset_bands(matcher: Matcher, dust: Dust) -> dict[str, Band]:
     """Return the presets' bands, and also the observed columns that corrected ones hide."""
-    bands = {r.column: r for r in preset_readers(matcher, maker).values() if isinstance(r, Band)}
-    matches = (match for found in matcher.recognised.values() for match in found.values())
-    hiding = {column for m in matches if m.candidate.is_corrected for column in m.columns}
+    bands: dict[str, Band] = {
+        item.column: Band.of(item, item.column, matcher.names, dust, match)
+        for item, match in preset_matches(matcher).items()
+        if item.kind != "extra"
+    }
+    hiding = {column for column, match in matcher.owners.items() if match.candidate.is_corrected}
     table = matcher.names.table
     if hiding & {*table.colnames} and (rest := [n for n in table.colnames if n not in hiding]):
-        return _preset_bands(Matcher(Table(table.columns[tuple(rest)], copy=False)), maker) | bands
+        return _preset_bands(Matcher(Table(table.columns[tuple(rest)], copy=False)), dust) | bands
     return bands
 
 

@@ -1,6 +1,5 @@
 """Galactic extinction: where a table gives it, and whether it has been taken out already."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -25,30 +24,14 @@ _MAX_REDDENING, _MAX_EXTINCTION = 9.9, 90.0
 
 @dataclass(frozen=True)
 class Extinction(Record):
-    """A band's extinction in magnitudes, which is 0 in a row where it is not known.
+    """A band's extinction in magnitudes, which is 0 in a row where it is not known."""
 
-    Attributes
-    ----------
-    column : str
-        What it is in proportion to; empty for E(B-V) from a dust map.
-    factor : float
-        The proportion.
-    largest : float
-        A value of this or more is a marker.
-    mark : str
-        A column that is 1 in rows that are corrected already.
-    minus : str
-        A column to subtract from the first.
-    is_transmission : bool
-        Whether the column is the share of the light that arrives.
-    """
-
-    column: str
+    column: str  #: What it is in proportion to; empty for E(B-V) from a dust map.
     factor: float = 1.0
-    largest: float = _MAX_EXTINCTION
-    mark: str = ""
-    minus: str = ""
-    is_transmission: bool = False
+    largest: float = _MAX_EXTINCTION  #: A value of this or more is a marker.
+    mark: str = ""  #: A column that is 1 in rows that are corrected already.
+    minus: str = ""  #: A column to subtract from the first.
+    is_transmission: bool = False  #: Whether the column is the share of the light that arrives.
 
     @property
     def columns(self) -> list[str]:
@@ -79,18 +62,11 @@ class Extinction(Record):
 class Dust:
     """What a table says about extinction.
 
-    ``given`` has the user's own column for any of the usual names, in lower case.
-
-    Attributes
-    ----------
-    is_applied : bool
-        Whether the table's metadata says that it is corrected already.
-    reddening : Extinction or None
-        E(B-V), from its own column or else from one band's extinction.
+    Its ``reddening`` is E(B-V), from a column of that or else from one band's extinction.
     """
 
-    def __init__(self, matcher: Matcher, given: Mapping[str, str] | None = None) -> None:
-        self._matcher, self._given, names = matcher, given or {}, matcher.names
+    def __init__(self, matcher: Matcher) -> None:
+        self._matcher, names = matcher, matcher.names
         self.is_applied = bool(find_meta(names.table, Key.DEREDDENED))
         self._mark = _mark_column(names)
         self._by_band: dict[tuple[str, str], Extinction] = {}
@@ -122,7 +98,7 @@ class Dust:
 
     def _own_reddening(self) -> Extinction | None:
         names = self._matcher.names
-        column, factor = self._given.get("ebv") or names.find(REDDENING_NAMES), 1.0
+        column, factor = names.find(REDDENING_NAMES), 1.0
         for name, scale in (pair for s in SURVEYS.values() for pair in s.reddening.items()):
             if not column:
                 column, factor = names.find([name]), scale
@@ -135,7 +111,7 @@ class Dust:
         names, name = self._matcher.names, source.name.format(band)
         if source.minus and not names.spelled(source.minus.format(band)):
             return None
-        if not (column := self._given.get(name.lower()) or names.find([name])):
+        if not (column := names.find([name])):
             return None
         if source.needs_band and all(p.survey != survey for p in self._matcher.recognised):
             return None

@@ -1,5 +1,6 @@
 """What a model knows about each of its inputs. A matrix of photometry is inputs x sources."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -74,6 +75,11 @@ class Input:
         return 0.3 < self.wavelength < 1.01 and not self.vega_offset
 
     @property
+    def is_mid_infrared(self) -> bool:
+        """Whether this is a known filter at 3 to 5 microns, where quasars stand out."""
+        return 3 < self.wavelength < 5
+
+    @property
     def is_comparable(self) -> bool:
         """Whether this is a known filter that sees a whole source, as Gaia's of a galaxy do not."""
         survey = SURVEYS.get(self.survey)
@@ -95,6 +101,7 @@ class Input:
         return BY_FAMILY.get((self.survey, self.family.removesuffix(_ERROR)))
 
 
+@functools.cache
 def named_input(survey: str, family: str, band: str = "") -> Input:
     """Return the input of one band in one family of a survey's measurements."""
     preset = BY_FAMILY[survey, family]

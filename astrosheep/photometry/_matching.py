@@ -24,6 +24,13 @@ class Match(NamedTuple):
     preset: Preset | None
     candidate: Candidate
 
+    def as_surveyed(self, item: Input) -> Input:
+        """Return an input as the survey that gave it defines it, which may not be its own."""
+        source, own = self.preset, item.preset
+        if source and own and not own.candidates and item.band in source.filters:
+            return named_input(source.survey, source.family, item.band)
+        return item
+
 
 Bands = dict[str, Match]
 
@@ -34,203 +41,127 @@ class UnknownKeyError(ValueError):
 
 @dataclass
 class Matches:
-    """What a table has of one model's inputs.
+    """What a table has of one model's inputs, by their indices."""
 
-    Attributes
-    ----------
-    found : dict
-        The match of each input that the table has, by the input's index.
-    substitute : Substitute or None
-        The family that gave the main magnitudes, if several could have.
-    given : dict
-        The user's own columns of errors and extinction, by their usual names in lower case.
-    is_mapped : set
-        The inputs whose columns the user named.
-    """
-
+    mapped: dict[int, Match]  #: Those whose columns the user named.
     found: dict[int, Match] = field(default_factory=dict)
-    substitute: Substitute | None = None
-    given: dict[str, str] = field(default_factory=dict)
-    is_mapped: set[int] = field(default_factory=set)
+    substitute: Substitute | None = None  #: What gave the main magnitudes, if several could.
 
 
 class Matcher:
-    """Recognises the presets in a table once, for any number of models."""
+    """Recognises the presets in a table once, for any number of models.
 
-    def __init__(self, table: Table) -> None:
-        self.names = names = Names(table)
-        index = _presets_by_name()
-        possible = {preset for name in names.lower_case for preset in index.get(name, ())}
-        recognised = {p: find_bands(names, p) for p in PRESETS if p in possible}
-        self.recognised = {preset: bands for preset, bands in recognised.items() if bands}
+    ``columns`` is the user's own column for any input, error or extinction.
+    """
 
-    def match(self, inputs: Sequence[Input], columns: Mapping[str, str] | None = None) -> Matches:
-        """Return what the table has of a model's inputs, given the user's own ``columns``."""
-        families: dict[Preset | None, list[int]] = {}
+    def __init__(self, table: Table, columns: Mapping[str, str] | None = None) -> None:
+        given = {key: column_name(table, name) for key, name in (columns or {}).items()}
+        self._mapped = {key: c for key, c in given.items() if key.lower() not in _companions()}
+        self.names = names = Names(table, {k: c for k, c in given.items() if k not in self._mapped})
+        possible = {p for name in names.lower_case for p in _presets_by_name().get(name, ())}
+        self.recognised = {
+            p: bands for p in PRESETS if p in possible and (bands := _find_bands(names, p, {}))
+        }
+        matches = (match for bands in self.recognised.values() for match in bands.values())
+        self.owners = {column: match for match in matches for column in match.columns}
+
+    def match(self, inputs: Sequence[Input]) -> Matches:
+        """Return what the table has of a model's inputs."""
+        families: dict[Preset | None, dict[int, Input]] = {}
         for index, item in enumerate(inputs):
-            if not item.is_aperture and not item.is_error:
-                families.setdefault(item.preset, []).append(index)
-        mapped, given = self._mapping(inputs, columns) if columns else ({}, {})
-        matches = Matches(given=given, is_mapped=set(mapped))
-        pipelines: dict[str, str] = {}
-        for preset, indices in families.items():
-            bands: Bands = {}
+            if not (item.is_aperture or item.is_error):
+                families.setdefault(item.preset, {})[index] = item
+        matches, pipelines = Matches(self._mapping(inputs)), dict[str, str]()
+        taken = {match.columns[0] for match in matches.mapped.values()}
+        for preset, items in families.items():
+            mapped = {items[n].band: match for n, match in matches.mapped.items() if n in items}
+            first, bands = next(iter(items.values())), Bands()
             if preset:
-                first, own = inputs[indices[0]], {inputs[n].band: n for n in indices}
                 options = [Substitute(preset)] if preset.candidates else []
                 options += [s for s in preset.substitutes if s.preset not in families]
-                chosen = {band: mapped[n] for band, n in own.items() if n in mapped}
-                if first.is_optical and not chosen and (survey := pipelines.get(preset.survey)):
+                if first.is_optical and not mapped and (survey := pipelines.get(preset.survey)):
                     # Against another pipeline's total magnitude, a psf magnitude is no shape.
                     options = [option for option in options if option.preset.survey == survey]
-                option, bands = self._best(preset, options, list(own), chosen)
+                option, bands = self._best(options, preset.enough_bands, items, mapped)
                 if option and first.is_optical and preset.survey not in pipelines:
                     pipelines[preset.survey] = option.preset.survey
-                    if len(options) > 1 and not matches.substitute:
-                        matches.substitute = option
-            for index in indices:
-                item = inputs[index]
-                if match := mapped.get(index) or bands.get(item.band) or self._as_trained(item):
+                    matches.substitute = matches.substitute or (option if options[1:] else None)
+            for index, item in items.items():
+                match = bands.get(item.band) or self._as_trained(item)
+                if match and not taken.issuperset(match.columns):
                     matches.found[index] = match
-        taken = {match.columns[0] for match in mapped.values()}
-        matches.found = {
-            index: match
-            for index, match in sorted(matches.found.items())
-            if index in mapped or not taken.issuperset(match.columns)
-        }
+        matches.found = dict(sorted((matches.found | matches.mapped).items()))
         return matches
 
     def _best(
-        self, preset: Preset, options: Sequence[Substitute], wanted: Sequence[str], mapped: Bands
+        self, options: Sequence[Substitute], enough: int, items: Mapping[int, Input], mapped: Bands
     ) -> tuple[Substitute | None, Bands]:
         """Return the one of a family and its substitutes that is read, and its bands."""
-        best: tuple[Substitute | None, Bands] = None, {}
-        best_rank = False, 0
+        best, best_bands, best_rank = None, Bands(), (False, 0)
         for option in options:
             found = self.recognised.get(option.preset, {})
             if mapped:
                 is_users = next(iter(mapped.values())).preset is option.preset
-                found = find_bands(self.names, option.preset, mapped) if is_users else {}
-            found = {band: found[band] for band in wanted if band in found}
-            is_sure = bool(found) and not any(m.candidate.confirmed_by for m in found.values())
-            if (rank := (is_sure, min(len(found), preset.enough_bands))) > best_rank:
-                best, best_rank = (option, found), rank
-        return best
+                found = _find_bands(self.names, option.preset, mapped) if is_users else {}
+            if found := {i.band: found[i.band] for i in items.values() if i.band in found}:
+                is_sure = not any(match.candidate.confirmed_by for match in found.values())
+                if (rank := (is_sure, min(len(found), enough))) > best_rank:
+                    best, best_bands, best_rank = option, found, rank
+        return best, best_bands
 
     def _as_trained(self, item: Input) -> Match | None:
-        """Return the column that has the name that it had in training, unless it is another's."""
-        preset = item.preset
-        if not item.column or (preset and (preset.shapes or not preset.candidates)):
+        """Return the column with the name that it had in training, unless another survey's."""
+        preset, name = item.preset, item.column
+        if not name or (preset and (preset.shapes or not preset.candidates)):
             return None
         if item.kind == "extra":
-            column = find_name(self.names.table.colnames, item.column)
-            columns = [column] if column else []
-        else:
-            columns = self.names.spelled(item.column)
-        if not columns or (preset and self._is_other_surveys(columns[0], preset)):
+            column = find_name(self.names.table.colnames, name)
+            return Match([column], name, preset, Candidate(name)) if column else None
+        if not (columns := self.names.spelled(name)):
             return None
-        candidate = preset and _candidate_of(self.names, preset, item.band, columns[0])
-        return Match(columns, item.column, preset, candidate or Candidate(item.column))
+        owner = self.owners.get(columns[0])
+        if preset and owner and owner.preset and owner.preset.survey != preset.survey:
+            return None
+        return Match(columns, name, preset, _candidate_named(preset, item.band, name))
 
-    def _is_other_surveys(self, column: str, preset: Preset) -> bool:
-        return any(
-            column in match.columns
-            for other, bands in self.recognised.items()
-            if other.survey != preset.survey
-            for match in bands.values()
-        )
-
-    def _mapping(
-        self, inputs: Sequence[Input], columns: Mapping[str, str]
-    ) -> tuple[dict[int, Match], dict[str, str]]:
-        """Return ``columns=`` as inputs by index, and as errors and extinction by name."""
-        keys: dict[str, tuple[int, Preset | None]] = {}
-        for index, item in reversed(list(enumerate(inputs))):
-            for source in reversed(sources(item)):
-                keys |= {
-                    c.name.format(item.band).lower(): (index, source) for c in source.candidates
-                }
-        for index, item in enumerate(inputs):
-            keys[item.name.lower()] = index, next(iter(sources(item)), None)
-        mapped, given, companions = dict[int, Match](), {}, _companion_names(inputs)
-        for key, name in columns.items():
-            column = column_name(self.names.table, name)
-            index, source = keys.get(key.lower(), (None, None))
-            if key.lower() in companions:
-                given[key.lower()] = column
-            elif index is None or inputs[index].is_error:
-                known = list_names(item.name for item in inputs if not item.is_error)
-                raise UnknownKeyError(f"columns= names {key!r}, but the model reads {known}.")
-            elif any(match.columns == [column] for match in mapped.values()):
+    def _mapping(self, inputs: Sequence[Input]) -> dict[int, Match]:
+        mapped: dict[int, Match] = {}
+        knows_families = self._mapped and any(item.is_aperture for item in inputs)
+        for key, column in self._mapped.items():
+            index, by_key = _keyed_input(inputs, key)
+            if list(self._mapped.values()).count(column) > 1:
                 raise ValueError(f"columns= gives {column!r} for two inputs. A column is one.")
-            elif not self._is_read_by_own_name(inputs, inputs[index], column):
-                mapped[index] = self._users_match(inputs[index], source, column)
-        return mapped, given
-
-    def _is_read_by_own_name(self, inputs: Sequence[Input], item: Input, column: str) -> bool:
-        """Whether a model that knows every family reads a column as another than the user says."""
-        others = (
-            i for i in inputs if i is not item and (i.survey, i.band) == (item.survey, item.band)
-        )
-        return any(i.is_aperture for i in inputs) and any(
-            other.preset
-            and other.preset is not item.preset
-            and _candidate_of(self.names, other.preset, item.band, column)
-            for other in others
-        )
+            item, owner = inputs[index], self.owners.get(column)
+            if owner and owner.preset in sources(item) and not owner.candidate.least_bands:
+                mapped[index] = owner._replace(columns=[column], name=column)
+            elif not (knows_families and owner and _is_other_family(inputs, item, owner)):
+                mapped[index] = self._users_match(item, by_key, column)
+        return mapped
 
     def _users_match(self, item: Input, by_key: Preset | None, column: str) -> Match:
-        """Return the family as which a user's column is read: by its name, its type or its key."""
-        for source in sources(item):
-            candidate = _candidate_of(self.names, source, item.band, column)
-            if candidate and not candidate.least_bands:
-                return Match([column], column, source, candidate)
+        """Return the family as which a column is read: by its unit, name or type, or by its key."""
         cells = get_column(self.names.table, column)
-        fitting = [
+        fitting = (
             source
             for source in ([by_key, *sources(item)] if by_key else [])
             if source.kind == stated_kind(column, self.names.unit(column))
             or (source.shapes and source.candidates[0].is_text == is_text(cells))
-        ]
+        )
         is_corrected = "dered" in column.lower() or "corrected" in column.lower()
         candidate = Candidate(column, is_corrected=is_corrected)
-        return Match([column], column, fitting[0] if fitting else by_key, candidate)
-
-
-def find_bands(names: Names, preset: Preset, mapped: Bands | None = None) -> Bands:
-    """Return the bands of a preset that a table has. The user's own also complete a generic set."""
-    found = dict(mapped or {})
-    for candidate in sorted(preset.candidates, key=lambda candidate: not candidate.is_corrected):
-        bands = candidate_bands(names, preset, candidate)
-        if not bands or not _has_enough(preset, candidate, bands.keys() | (mapped or {}).keys()):
-            continue
-        for band, match in bands.items():
-            if not is_allowed(names, candidate, band):
-                continue
-            if band not in found:
-                found[band] = match
-            elif preset.shapes and not mapped:  # Each row takes the first verdict that it has.
-                found[band] = match._replace(columns=[*found[band].columns, *match.columns])
-    return {band: found[band] for band in preset.filters if band in found}
+        return Match([column], column, next(fitting, by_key), candidate)
 
 
 def candidate_bands(names: Names, preset: Preset, candidate: Candidate) -> Bands:
     """Return the bands that have a candidate's name, whatever else the table has."""
     bands: Bands = {}
     for band, name in _spellings(preset, candidate.name):
-        if band not in bands and (columns := names.spelled(name)):
-            if candidate.is_text:
-                columns = [column for column in columns if is_text(names.table[column])]
-            if columns:
-                bands[band] = Match(columns, name, preset, candidate)
+        columns = names.spelled(name)
+        if candidate.is_text:
+            columns = [column for column in columns if is_text(names.table[column])]
+        if columns:
+            bands.setdefault(band, Match(columns, name, preset, candidate))
     return bands
-
-
-def is_allowed(names: Names, candidate: Candidate, band: str) -> bool:
-    """Whether a table has a column that a candidate requires, and none that it forbids."""
-    if candidate.forbids and names.present(name.format(band) for name in candidate.forbids):
-        return False
-    return not candidate.requires or bool(names.present(n.format(band) for n in candidate.requires))
 
 
 def sources(item: Input) -> list[Preset]:
@@ -240,58 +171,62 @@ def sources(item: Input) -> list[Preset]:
     return [p for p in (preset, *(s.preset for s in preset.substitutes)) if p.candidates]
 
 
-def as_surveyed(item: Input, match: Match) -> Input:
-    """Return the input as the survey that gave it defines it, if that is not the input's own."""
-    source = match.preset
-    if source and source is not item.preset and not (item.preset and item.preset.candidates):
-        return (
-            named_input(source.survey, source.family, item.band)
-            if item.band in source.filters
-            else item
-        )
-    return item
+def _find_bands(names: Names, preset: Preset, mapped: Bands) -> Bands:
+    """Return the bands of a preset that a table has. The user's own also complete a generic set."""
+    found = dict(mapped)
+    for candidate in sorted(preset.candidates, key=lambda candidate: not candidate.is_corrected):
+        bands = candidate_bands(names, preset, candidate)
+        if candidate.least_bands and _count_main(preset, bands | mapped) < candidate.least_bands:
+            continue
+        for band, match in bands.items():
+            if candidate.requires and not names.present(candidate.requires, band):
+                continue
+            if names.present(candidate.forbids, band):
+                continue
+            if band not in found:
+                found[band] = match
+            elif preset.shapes and not mapped:  # Each row takes the first verdict that it has.
+                found[band] = match._replace(columns=[*found[band].columns, *match.columns])
+    return {band: found[band] for band in preset.filters if band in found}
 
 
-def error_names(preset: Preset, band: str) -> list[str]:
-    """Return every name of a band's errors in magnitudes."""
-    patterns = (*preset.errors, *(f"e_{candidate.name}" for candidate in preset.candidates))
-    return preset.spellings(patterns, band)
-
-
-def _has_enough(preset: Preset, candidate: Candidate, bands: set[str]) -> bool:
-    if not candidate.least_bands:
-        return True
+def _count_main(preset: Preset, bands: Bands) -> int:
+    """Count the optical bands among some, or all of them if the preset has none."""
     optical = {b for b in preset.filters if named_input(preset.survey, preset.family, b).is_optical}
-    return len(bands & (optical or bands)) >= candidate.least_bands
+    return len(optical & bands.keys() if optical else bands)
 
 
-def _candidate_of(names: Names, preset: Preset, band: str, column: str) -> Candidate | None:
-    """Return the candidate whose name a column has, and best one that the table allows."""
-    fitting = [
-        candidate
-        for candidate in preset.candidates
-        if (match := candidate_bands(names, preset, candidate).get(band))
-        and column in match.columns
-    ]
-    return max(fitting, key=lambda candidate: is_allowed(names, candidate, band), default=None)
-
-
-def _companion_names(inputs: Sequence[Input]) -> set[str]:
-    """Return the keys of ``columns=`` that are no inputs, in lower case."""
-    names = ["ebv"]
-    for item in inputs:
+def _keyed_input(inputs: Sequence[Input], key: str) -> tuple[int, Preset | None]:
+    """Return the input that a key of ``columns=`` names, and the preset whose name it is."""
+    keyed = {index: item for index, item in enumerate(inputs) if not item.is_error}
+    for index, item in keyed.items():
+        if key.lower() == item.name.lower():
+            return index, next(iter(sources(item)), None)
+    for index, item in keyed.items():
         for source in sources(item):
-            dust = (column.name for column in SURVEYS[source.survey].extinction if not column.minus)
-            patterns = (*source.flux_errors, *source.weights, *source.signal_to_noise, *dust)
-            names += [*error_names(source, item.band), *(p.format(item.band) for p in patterns)]
-    return {name.lower() for name in names}
+            if _candidate_named(source, item.band, key) in source.candidates:
+                return index, source
+    known = list_names(item.name for item in keyed.values())
+    raise UnknownKeyError(f"columns= names {key!r}, but the model reads {known}.")
+
+
+def _is_other_family(inputs: Sequence[Input], item: Input, owner: Match) -> bool:
+    """Whether a column is another of the model's inputs in this band, as psf is to model."""
+    others = (other for other in inputs if other.preset is owner.preset is not item.preset)
+    return any((other.survey, other.band) == (item.survey, item.band) for other in others)
+
+
+def _candidate_named(preset: Preset | None, band: str, name: str) -> Candidate:
+    """Return the last, and so least demanding, of a preset's candidates that have a name."""
+    for candidate in reversed(preset.candidates if preset else ()):
+        if preset and name.lower() in map(str.lower, preset.spellings([candidate.name], band)):
+            return candidate
+    return Candidate(name)
 
 
 @functools.cache
 def _spellings(preset: Preset, name: str) -> list[tuple[str, str]]:
-    return [
-        (band, spelled) for band in preset.filters for spelled in preset.spellings([name], band)
-    ]
+    return [(band, s) for band in preset.filters for s in preset.spellings([name], band)]
 
 
 @functools.cache
@@ -303,3 +238,14 @@ def _presets_by_name() -> dict[str, list[Preset]]:
             for _, name in _spellings(preset, candidate.name):
                 index.setdefault(name.lower(), []).append(preset)
     return index
+
+
+@functools.cache
+def _companions() -> set[str]:
+    """Return the keys of ``columns=`` that are no inputs, in lower case."""
+    names = {"ebv"}
+    for p in PRESETS:
+        dust = (column.name for column in SURVEYS[p.survey].extinction if not column.minus)
+        for name in (*p.all_errors, *p.flux_errors, *p.weights, *p.signal_to_noise, *dust):
+            names.update(spelled.lower() for _, spelled in _spellings(p, name))
+    return names

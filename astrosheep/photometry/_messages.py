@@ -19,7 +19,6 @@ _NOT_PHOTOMETRY = re.compile(
     r"err|sig|ivar|unc|snr|flag|^e_|^dflux|_imputed$|extinc|ebv|b[-_]v|^a_|^z_(phot|pdf|spec)"
 )
 _TRAIN = "train a model: astrosheep.train (astrosheep train), or astrosheep train-from-spectra"
-_MID_INFRARED = 3.0, 5.0  # The microns in which quasars stand out.
 
 
 def unread_columns(
@@ -31,14 +30,14 @@ def unread_columns(
     if not unread:
         return {}
     reasons, own = dict[str, str](), {source for item in inputs for source in sources(item)}
-    for preset in own:
-        doubts = _doubts(names, preset).items()
+    for source in own:
+        doubts = _doubts(names, source).items()
         reasons |= {column: f"{doubt}; if it is, map it with columns=" for column, doubt in doubts}
-    for preset, bands in matcher.recognised.items():
-        reason = f"the model does not read {preset.survey} {preset.family}"
-        if any(item.preset is preset for item in inputs):
-            reason = "the model does not read this band, or has it from another column"
-        reasons |= {column_of(names.table, c): reason for m in bands.values() for c in m.columns}
+    for column, (_, _, preset, _) in matcher.owners.items():
+        reason = "the model does not read this band, or has it from another column"
+        if preset and all(item.preset is not preset for item in inputs):
+            reason = f"the model does not read {preset.survey} {preset.family}"
+        reasons[column_of(names.table, column)] = reason
     return {name: reasons.get(name, "not one of the model's inputs by its name") for name in unread}
 
 
@@ -48,7 +47,7 @@ def _doubts(names: Names, preset: Preset) -> dict[str, str]:
     for candidate in preset.candidates:
         bands = candidate_bands(names, preset, candidate) if candidate.least_bands else {}
         if len(bands) > 1 and not candidate.requires:
-            other = names.present(name for name in candidate.forbids)
+            other = names.present(candidate.forbids)
             sign = f"beside {other}" if other else "without all its bands"
             reason = f"may not be {preset.survey}'s {sign}"
             if other or len(bands) < candidate.least_bands:
@@ -120,7 +119,7 @@ def would_help(inputs: Sequence[Input], matches: Mapping[int, Match]) -> str:
         for item in (inputs[index] for index in indices):
             known = [source for source in sources(item) if source.survey in surveys]
             known += sources(item)[-1:] if anywhere else []
-            names += [source.usual_name.format(item.band) for source in known[:1]]
+            names += [(source.suggested or source.name).format(item.band) for source in known[:1]]
         return names
 
     bands = band_indices(inputs)
@@ -135,8 +134,7 @@ def would_help(inputs: Sequence[Input], matches: Mapping[int, Match]) -> str:
             advice.append(f"{_either(shapes)} (with no measure of shape, {cost})")
     if absent_bands := names_of([b[0] for b in optical if not matches.keys() & {*b}]):
         advice.append(f"{list_names(absent_bands)} (for all classes and redshifts)")
-    least, greatest = _MID_INFRARED
-    infrared = [band[0] for band in bands if least < inputs[band[0]].wavelength < greatest]
+    infrared = [band[0] for band in bands if inputs[band[0]].is_mid_infrared]
     if not matches.keys() & {*infrared} and (names := names_of(infrared, anywhere=True)):
         advice.append(f"{' and '.join(names)} (to separate quasars from stars)")
     return f"These columns would help most: {'; '.join(advice)}." if advice else ""

@@ -1,14 +1,14 @@
 """Look up a table's columns by the names that surveys, joins and arrays of bands give them."""
 
 import re
-from collections.abc import Iterable, KeysView, Sequence
+from collections.abc import Iterable, KeysView, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from astropy.table import Table
 
 from ..catalog._columns import as_floats, get_column, list_names
-from ..catalog._missing import MISSING_MARKERS
+from ._cells import is_number
 from .surveys import ARRAY_BANDS, BAND_ARRAYS, SURVEYS
 
 # No survey has a median optical magnitude below this, nor a median redshift above it.
@@ -30,11 +30,12 @@ _EXACT_NAMES = {
 class Names:
     """A table's column names, ready for many look-ups.
 
-    An element of an array column is named as in ``MODELMAG[2]``.
+    An element of an array column is named as in ``MODELMAG[2]``. ``given`` has the user's own
+    column for some names, which `find` then returns.
     """
 
-    def __init__(self, table: Table) -> None:
-        self.table = table
+    def __init__(self, table: Table, given: Mapping[str, str] | None = None) -> None:
+        self.table, self.given = table, {key.lower(): c for key, c in (given or {}).items()}
         # By lower-case name: each column that has it, with its spelling and its join's suffix.
         self._entries: dict[str, dict[str, tuple[str, str]]] = {}
         self._values: dict[str, np.ndarray] = {}
@@ -72,12 +73,15 @@ class Names:
             if spelling == name or not (name in _EXACT_NAMES or spelling in _EXACT_NAMES)
         ]
 
-    def present(self, names: Iterable[str]) -> str | None:
+    def present(self, names: Iterable[str], band: str = "") -> str | None:
         """Return a column of the first of some names that the table has."""
-        return next((column for name in names for column in self.spelled(name)), None)
+        return next((c for name in names for c in self.spelled(name.replace("{}", band))), None)
 
-    def find(self, names: Iterable[str], beside: str = "") -> str | None:
+    def find(self, names: Sequence[str], beside: str = "") -> str | None:
         """Return `one_of` the columns of the first of some names that the table has."""
+        for name in names if self.given else ():
+            if name.lower() in self.given:
+                return self.given[name.lower()]
         for name in names:
             if columns := self.spelled(name):
                 return self.one_of(columns, name, beside)
@@ -127,14 +131,8 @@ def ambiguous(columns: Sequence[str], name: str) -> ValueError:
 
 def measured_values(table: Table, name: str) -> np.ndarray:
     """Return an even sample of a column's values, without the missing ones."""
-    column = get_column(table, name)
-    values = as_floats(
-        column[:: len(table) // _SAMPLED_ROWS + 1] if len(table) > _SAMPLED_ROWS else column
-    )
-    known = np.isfinite(values)
-    for marker in MISSING_MARKERS:
-        known &= values != marker
-    return values[known]
+    values = as_floats(get_column(table, name)[:: len(table) // _SAMPLED_ROWS + 1])
+    return values[is_number(values)]
 
 
 def are_redshifts(values: np.ndarray) -> bool:

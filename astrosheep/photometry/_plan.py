@@ -1,7 +1,7 @@
 """Decide once how a catalogue's columns give a model's inputs, and read any rows that way."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,18 +9,21 @@ import numpy as np
 from astropy.table import Table
 
 from ..catalog._columns import column_of, get_column, numbers_and_mask
-from ._building import ReaderMaker
+from ._bands import Band, Error, Flux
 from ._cells import Arrays, Rows, cells_of
 from ._checks import CHECKED_ROWS, Reading, check_colours, check_fluxes, check_survey, has_rival
+from ._extinction import Dust
 from ._inputs import Input
-from ._matching import Matcher, Matches, UnknownKeyError, as_surveyed
+from ._matching import Matcher, Matches, UnknownKeyError
 from ._messages import refusal, unread_columns, would_help
-from ._readers import Band, Error, Flux, Marks, Reader
+from ._readers import Context, Marks, Reader
+from ._recognition import MAX_INPUTS
 from ._records import decode, encode
 
 DETECTION_ERROR = 0.22  # In magnitudes: a signal of five times the noise.
 # What a result stores of an input, for plots that have no model file.
 _STORED_FIELDS = ("name", "kind", "survey", "family", "band", "wavelength", "vega_offset")
+_UNKNOWN = Input("")
 _HINT = "The result was made from it, and it must be there under the same name."
 
 
@@ -44,7 +47,8 @@ class ColumnPlan:
     inputs : tuple of Input
         What the model reads.
     readers : dict
-        The reader of each input that is not missing in every row, by the input's index.
+        The reader of each input that is not missing in every row, by the input's index, with
+        the bands first.
     marks : tuple
         The readers of the columns in which the survey marks bad rows.
     arrays_of : dict
@@ -93,10 +97,10 @@ class ColumnPlan:
         columns: Mapping[str, str] | None = None,
     ) -> tuple[str, "ColumnPlan"]:
         """Do `match` for the first of some models that reads most of a table, and name it."""
-        matcher, fitting, wrong_keys = Matcher(table), dict[str, Matches](), []
+        matcher, fitting, wrong_keys = Matcher(table, columns), dict[str, Matches](), []
         for name, inputs in models.items():
             try:
-                matches = matcher.match(inputs, columns)
+                matches = matcher.match(inputs)
             except UnknownKeyError as error:
                 wrong_keys.append(error)
                 continue
@@ -113,9 +117,7 @@ class ColumnPlan:
         best = max(fitting, key=rank) if len(fitting) > 1 else next(iter(fitting))
         plan = _planned(matcher, tuple(models[best]), fitting.pop(best))
         for name, matches in fitting.items():
-            others = {
-                column_of(table, c) for match in matches.found.values() for c in match.columns
-            }
+            others = {column_of(table, c) for m in matches.found.values() for c in m.columns}
             reason = f"the {best} model was used, and model={name} would read this"
             plan.left_out |= {column: reason for column in plan.left_out if column in others}
         return best, plan
@@ -123,7 +125,7 @@ class ColumnPlan:
     @cached_property
     def found(self) -> dict[int, str]:
         """The column of each input that the table has, by the input's index."""
-        return {index: reader.column for index, reader in self.readers.items() if reader.column}
+        return {n: self.readers[n].column for n in sorted(self.readers) if self.readers[n].column}
 
     @cached_property
     def columns(self) -> list[str]:
@@ -149,20 +151,21 @@ class ColumnPlan:
     @cached_property
     def _is_numeric(self) -> dict[str, bool]:
         """Every column or element that is read, and whether it must hold numbers."""
-        numeric = [name for reader in self.readers.values() for name in reader.numeric_columns]
-        coded = [name for reader in self.readers.values() for name in reader.coded_columns]
-        coded += [name for marks in self.marks for name, _ in marks.columns]
-        return dict.fromkeys([*numeric, *coded], False) | dict.fromkeys(numeric, True)
+        marks = {name: False for marks in self.marks for name, _ in marks.columns}
+        read = {n: is_so for reader in self.readers.values() for n, is_so in reader.columns.items()}
+        return read | marks | read
 
     def only(self, indices: Iterable[int]) -> "ColumnPlan":
         """Return the plan of some inputs alone, with no quality marks."""
-        indices = list(indices)
-        readers = {new: self.readers[n] for new, n in enumerate(indices) if n in self.readers}
-        bands = {reader.column for reader in readers.values()}
+        places = {index: place for place, index in enumerate(indices)}
         readers = {
-            n: r for n, r in readers.items() if not isinstance(r, Error) or bands >= {*r.bands}
+            places[index]: reader for index, reader in self.readers.items() if index in places
         }
-        return ColumnPlan(tuple(self.inputs[n] for n in indices), readers, (), self.arrays_of)
+        bands = {reader.column for reader in readers.values()}
+        for place, reader in list(readers.items()):
+            if isinstance(reader, Error) and not bands >= dict(reader.bands).keys():
+                del readers[place]
+        return ColumnPlan(tuple(self.inputs[n] for n in places), readers, (), self.arrays_of)
 
     def arrays(self, table: Table) -> Arrays:
         """Return views of the columns that `block` needs."""
@@ -182,19 +185,13 @@ class ColumnPlan:
 
         ``ebv`` is a dust map's SFD98 E(B-V) in those rows. It is used only where `needs_dust`.
         """
-        bands = self.bands.values()
-        fluxes = (band.column for band in bands if isinstance(band, Flux))
-        cells = Rows(arrays, rows, ebv, fluxes, {band.weight for band in bands if band.weight})
+        cells = Rows(arrays, rows, ebv, {band.weight for band in self.bands.values()} - {""})
         count = len(range(rows.start, rows.stop, rows.step or 1))
         values = np.empty((len(self.inputs), count), np.float32)
         with np.errstate(all="ignore"):
-            for index, band in self.bands.items():
-                band.read(cells, values[index])
-            for index in range(len(values)):
-                if index not in self.readers:
-                    values[index] = np.nan
-                elif index not in self.bands:
-                    self.readers[index].read(cells, values[index])
+            for index, reader in self.readers.items():
+                reader.read(cells, values[index])
+            values[[index for index in range(len(values)) if index not in self.readers]] = np.nan
             bad = [marks.read(cells) for marks in self.marks]
             return Block(values, self._noisy(cells), np.logical_or.reduce(bad) if bad else None)
 
@@ -202,10 +199,8 @@ class ColumnPlan:
         least: dict[str, np.ndarray] = {}
         for index, band in self.bands.items():
             if band.noise and (item := self.inputs[index]).is_optical:
-                errors = cells.kept["band", band.column][2]
-                least[item.band] = (
-                    np.fmin(errors, least[item.band]) if item.band in least else errors
-                )
+                errors, other = cells.bands[band.column].errors, least.get(item.band)
+                least[item.band] = errors if other is None else np.fmin(errors, other)
         if not least:
             return None
         detected = sum((errors < DETECTION_ERROR).view(np.int8) for errors in least.values())
@@ -233,22 +228,21 @@ class ColumnPlan:
         Without the model's ``inputs``, the plan reads only those that had a column.
         """
         try:
-            entries = {
-                index: (details, decode(reader)) for index, *details, reader in stored["inputs"]
+            readers = {index: decode(reader) for index, *_, reader in stored["inputs"]}
+            own = {
+                index: _stored_input(details, readers[index])
+                for index, *details, _ in stored["inputs"]
             }
-            marks = decode(stored.get("marks", []))
+            marks, arrays_of = decode(stored.get("marks", [])), dict(stored.get("arrays", {}))
             if inputs is None:
-                kept = [(details, reader) for details, reader in entries.values() if reader.column]
-                entries, inputs = dict(enumerate(kept)), [_stored_input(*entry) for entry in kept]
-            is_same = all(inputs[n].name == details[0] for n, (details, _) in entries.items())
+                filled = tuple(own.get(index, _UNKNOWN) for index in range(MAX_INPUTS))
+                plan = cls(filled, readers, marks, arrays_of)
+                return replace(plan.only(plan.found), marks=marks)
+            if all(inputs[index].name == item.name for index, item in own.items()):
+                return cls(tuple(inputs), readers, marks, arrays_of)
         except (AttributeError, IndexError, KeyError, TypeError, ValueError):
-            is_same = False
-        if not is_same or inputs is None:
-            raise ValueError(
-                "The result's record of its columns is damaged, or is another model's."
-            )
-        readers = {index: reader for index, (_, reader) in entries.items()}
-        return cls(tuple(inputs), readers, marks, dict(stored.get("arrays", {})))
+            pass
+        raise ValueError("The result's record of its columns is damaged, or is another model's.")
 
 
 def _stored_input(details: Sequence[Any], reader: Reader) -> Input:
@@ -260,25 +254,20 @@ def _planned(matcher: Matcher, inputs: tuple[Input, ...], matches: Matches) -> C
     """Make the readers of what was matched, and refuse what the values contradict."""
     names, table = matcher.names, matcher.names.table
     check_survey(names, matches.found.values())
-    maker = ReaderMaker(matcher, matches.given)
-    readers, left_out = maker.readers(inputs, matches)
-    found = {index: match for index, match in matches.found.items() if index in readers}
-    plan = ColumnPlan(inputs, readers, would_help=would_help(inputs, found))
-    plan.marks = maker.marks(inputs, found, plan.bands)
+    context = Context(names, Dust(matcher), inputs, matches)
+    plan = ColumnPlan(inputs, context.make_readers(), Marks.make_all(context))
     plan.arrays_of = {n: column_of(table, n) for n in plan._is_numeric if n not in table.columns}
-    explained = {*plan.columns, *(column_of(table, name) for name in left_out)}
-    plan.left_out = left_out | unread_columns(matcher, inputs, explained)
+    explained = {*plan.columns, *(column_of(table, name) for name in context.left_out)}
+    plan.left_out = context.left_out | unread_columns(matcher, inputs, explained)
+    read = {index: match for index, match in matches.found.items() if index in plan.readers}
+    plan.would_help = would_help(inputs, read)
 
-    mapped = (
-        plan.bands.get(index)
-        for index in matches.is_mapped
-        if found.get(index) and inputs[index].preset
-    )
+    mapped = (plan.bands.get(index) for index, match in matches.mapped.items() if match.preset)
     check_fluxes(names, [band.column for band in mapped if isinstance(band, Flux)])
     some = slice(0, len(table), len(table) // CHECKED_ROWS + 1)
     values, readings = plan.block(plan.arrays(table), some).values, []
     for index, band in plan.bands.items():
-        own = as_surveyed(inputs[index], found[index])
+        own = read[index].as_surveyed(inputs[index])
         magnitudes = values[index] - (own.vega_offset - inputs[index].vega_offset)
         readings.append(Reading(own, band.column, magnitudes, names.unit(band.column)))
     check_colours(readings)

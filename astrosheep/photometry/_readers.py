@@ -1,37 +1,65 @@
-"""A class for each kind of input. It holds all that is needed to read one from any rows."""
+"""A class for each kind of input, which finds how to read one and then reads it from any rows.
 
-from dataclasses import dataclass
-from typing import Literal
+A new kind is one more subclass of `Reader`. Magnitudes and fluxes are in `_bands`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..catalog._missing import MISSING_MARKERS
-from ._cells import Rows, blank
-from ._extinction import Extinction
+from ._cells import Rows, blank, cells_of, is_number
+from ._checks import shape_columns
+from ._extinction import Dust
+from ._inputs import MORPHOLOGY, Input
+from ._matching import Matches
+from ._names import Names
 from ._records import Record
-from ._units import POGSON, asinh_flux, asinh_magnitude, magnitude_error, nanomaggies
+from ._units import scale_to
+from .surveys import SURVEYS
 from .surveys._types import Codes
 
-_LARGEST_FLUX = 1e15  # In nanomaggies, and brighter than any star.
-_LARGEST_ERROR = 9.9  # From 9.99 upwards, and below 0, an error is a marker.
-_UNMATCHED = -1  # Every flux of a row that a join did not match.
+
+@dataclass
+class Context:
+    """What a reader is made from: a table's names and extinction, and a model's matches."""
+
+    names: Names
+    dust: Dust
+    inputs: Sequence[Input]
+    matches: Matches
+    readers: dict[int, "Reader"] = field(default_factory=dict)  #: Those that are made so far.
+    left_out: dict[str, str] = field(default_factory=dict)  #: Why a match is not read.
+
+    def make_readers(self) -> dict[int, "Reader"]:
+        """Make the reader of each input that the table has, with the bands first."""
+        for index, item in sorted(enumerate(self.inputs), key=lambda pair: pair[1].kind == "extra"):
+            kinds = (kind for kind in Reader.__subclasses__() if kind.reads(item))
+            if reader := next(kinds, Extra).make(index, self):
+                self.readers[index] = reader
+        return self.readers
 
 
 @dataclass(frozen=True)
 class Reader(Record):
-    """Makes one input from a row's cells, and from nothing else."""
+    """Makes one input from a row's own cells."""
 
     column: str
 
-    @property
-    def numeric_columns(self) -> list[str]:
-        """The columns that must hold numbers."""
-        return [self.column]
+    @staticmethod
+    def reads(item: Input) -> bool:
+        """Whether an input is of this kind."""
+        return False
+
+    @classmethod
+    def make(cls, index: int, context: Context) -> "Reader | None":
+        """Return the reader of a model's input, or None if the table does not have it."""
+        raise NotImplementedError
 
     @property
-    def coded_columns(self) -> list[str]:
-        """The columns that may hold words."""
-        return []
+    def columns(self) -> dict[str, bool]:
+        """The columns that are read, and whether each must hold numbers."""
+        return {self.column: True} if self.column else {}
 
     def read(self, rows: Rows, out: np.ndarray) -> None:
         """Write the input, with NaN where it is missing."""
@@ -39,225 +67,23 @@ class Reader(Record):
 
 
 @dataclass(frozen=True)
-class Noise(Record):
-    """A column that gives a band's errors, and the form that it gives them in."""
-
-    column: str
-    form: Literal["magnitude", "flux", "weight", "ratio"] = "magnitude"
-    scale: float = 1.0
-
-    def of_flux(self, rows: Rows) -> np.ndarray:
-        """Return the noise in nanomaggies, if this is a flux's error or its inverse variance."""
-        values = rows.numbers(self.column)
-        if self.form == "weight":
-            values = np.sqrt(1 / values)
-            blank(values, values < np.inf)
-        return values if self.scale == 1 else values * self.scale
-
-    def of_magnitude(self, rows: Rows) -> np.ndarray:
-        """Return the error in magnitudes, if this is that or a ratio of signal to noise."""
-        values = rows.numbers(self.column)
-        if self.form == "ratio":
-            return POGSON / np.where(values < -9, np.nan, np.abs(values))
-        return values if self.scale == 1 else values * self.scale
-
-    @property
-    def is_of_flux(self) -> bool:
-        """Whether `of_flux` applies."""
-        return self.form in ("flux", "weight")
-
-
-@dataclass(frozen=True)
-class Band(Reader):
-    """A brightness, which reaches a model as a magnitude corrected for extinction.
-
-    Attributes
-    ----------
-    extinction : Extinction or None
-        What is still in the column.
-    noise : Noise or None
-        Its errors.
-    softening : float
-        The model's, in nanomaggies.
-    max_error : float
-        An error of this or more marks a non-detection; 0 if none does.
-    has_upper_limits : bool
-        Whether a null error marks an upper limit.
-    weight : str
-        A column of inverse variances, in which 0 marks no measurement.
-    """
-
-    extinction: Extinction | None = None
-    noise: Noise | None = None
-    softening: float = 0.0
-    max_error: float = 1.0
-    has_upper_limits: bool = False
-    weight: str = ""
-
-    @property
-    def numeric_columns(self) -> list[str]:
-        """The columns that must hold numbers."""
-        dust = self.extinction.columns if self.extinction else []
-        return [n for n in (self.column, self.noise and self.noise.column, self.weight, *dust) if n]
-
-    def read(self, rows: Rows, out: np.ndarray) -> None:
-        """Write the magnitudes, and keep them and their errors in ``rows``."""
-        values = rows.numbers(self.column)
-        valid = self.measured(values, rows)
-        self._convert(values, self.extinction and self.extinction.read(rows), out)
-        if self.weight and (unweighted := rows.numbers(self.weight) == 0).any():
-            # DESI gives some sources fluxes from elsewhere, with no weight in any band.
-            weighted = np.logical_or.reduce([rows.numbers(name) > 0 for name in rows.weights])
-            valid &= ~(unweighted & (weighted | (values == 0)))
-        errors = self.noise and self._errors(self.noise, values, rows)
-        if errors is not None:
-            if self.max_error:
-                valid &= ~(errors >= self.max_error)
-            if self.has_upper_limits:
-                valid &= (errors >= 0) & (errors < _LARGEST_ERROR)
-            errors = errors.copy()
-            blank(errors, errors >= 0)
-        blank(out, valid)
-        rows.kept["band", self.column] = self, out, errors
-
-    def measured(self, values: np.ndarray, rows: Rows | None = None) -> np.ndarray:
-        """Return where the column's values are measurements, and not markers."""
-        raise NotImplementedError
-
-    def as_observed(self, magnitudes: np.ndarray, rows: Rows) -> np.ndarray:
-        """Undo `read`: return the column's values that give some magnitudes."""
-        with np.errstate(all="ignore"):
-            extinction = self.extinction and self.extinction.read(rows)
-            return self._restore(magnitudes.astype(float), 0 if extinction is None else extinction)
-
-    def _restore(self, magnitudes: np.ndarray, extinction: np.ndarray | float) -> np.ndarray:
-        raise NotImplementedError
-
-    @property
-    def has_softened_errors(self) -> bool:
-        """Whether its errors are those of the magnitudes that the model is given."""
-        raise NotImplementedError
-
-    def _convert(self, values: np.ndarray, extinction: np.ndarray | None, out: np.ndarray) -> None:
-        raise NotImplementedError
-
-    def _errors(self, noise: Noise, values: np.ndarray, rows: Rows) -> np.ndarray:
-        raise NotImplementedError
-
-
-@dataclass(frozen=True)
-class Magnitude(Band):
-    """A column of magnitudes. With a `softening`, they are turned into asinh magnitudes.
-
-    Attributes
-    ----------
-    offset : float
-        What brings them to the model's system, AB or Vega.
-    brightest, faintest : float
-        A value at or beyond these is a marker, as is 0.
-    """
-
-    offset: float = 0.0
-    brightest: float = 0.0
-    faintest: float = 40.0
-
-    def measured(self, values: np.ndarray, rows: Rows | None = None) -> np.ndarray:
-        """Return where the column's values are measurements, and not markers."""
-        valid = (values > self.brightest) & (values < self.faintest)
-        return valid & (values != 0) if self.brightest < 0 else valid
-
-    def _restore(self, magnitudes: np.ndarray, extinction: np.ndarray | float) -> np.ndarray:
-        if self.softening:
-            magnitudes = asinh_magnitude(asinh_flux(magnitudes, self.softening), 0)
-        return magnitudes - self.offset + extinction
-
-    @property
-    def has_softened_errors(self) -> bool:
-        """Whether its errors are those of the magnitudes that the model is given."""
-        return not self.softening
-
-    def _convert(self, values: np.ndarray, extinction: np.ndarray | None, out: np.ndarray) -> None:
-        if extinction is None:
-            np.add(values, self.offset, out=out)
-        else:
-            np.subtract(values + self.offset if self.offset else values, extinction, out=out)
-        if self.softening:
-            out[:] = asinh_magnitude(nanomaggies(out), self.softening)
-
-    def _errors(self, noise: Noise, values: np.ndarray, rows: Rows) -> np.ndarray:
-        if noise.is_of_flux:
-            return POGSON * noise.of_flux(rows) / nanomaggies(values + self.offset)
-        return noise.of_magnitude(rows)
-
-
-@dataclass(frozen=True)
-class Flux(Band):
-    """A column of fluxes, which are turned into asinh magnitudes.
-
-    Attributes
-    ----------
-    scale : float
-        What brings them to nanomaggies.
-    vega_offset : float or None
-        For a model that was trained on the survey's magnitudes, AB minus those. Extinction is
-        then subtracted from the magnitude, as the survey does.
-    """
+class Extra(Reader):
+    """A column of no other kind, in the unit that it had in training."""
 
     scale: float = 1.0
-    vega_offset: float | None = None
 
-    def measured(self, values: np.ndarray, rows: Rows | None = None) -> np.ndarray:
-        """Return where the column's values are measurements, and not markers."""
-        valid = np.abs(values) < _LARGEST_FLUX / self.scale
-        for marker in MISSING_MARKERS:
-            valid &= values != marker
-        return valid
-
-    def _restore(self, magnitudes: np.ndarray, extinction: np.ndarray | float) -> np.ndarray:
-        if self.vega_offset is None:
-            return asinh_flux(magnitudes, self.softening) / 10 ** (0.4 * extinction) / self.scale
-        return asinh_flux(magnitudes + self.vega_offset + extinction, self.softening) / self.scale
-
-    @property
-    def has_softened_errors(self) -> bool:
-        """Whether its errors are those of the magnitudes that the model is given."""
-        return self.vega_offset is not None or bool(self.noise and self.noise.is_of_flux)
-
-    def _convert(self, values: np.ndarray, extinction: np.ndarray | None, out: np.ndarray) -> None:
-        flux = values if self.scale == 1 else values * self.scale
-        if extinction is not None and self.vega_offset is None:
-            flux, extinction = flux * np.exp(extinction * (1 / POGSON)), None
-        np.subtract(asinh_magnitude(flux, self.softening), self.vega_offset or 0, out=out)
-        if extinction is not None:
-            out -= extinction
-
-    def _errors(self, noise: Noise, values: np.ndarray, rows: Rows) -> np.ndarray:
-        if not noise.is_of_flux:
-            return noise.of_magnitude(rows)
-        flux = values if self.scale == 1 else values * self.scale
-        return magnitude_error(flux, noise.of_flux(rows), self.softening)
-
-
-@dataclass(frozen=True)
-class Error(Reader):
-    """A band's error, from the first of some `Band` readers that has one. They are read first."""
-
-    bands: tuple[str, ...] = ()
+    @classmethod
+    def make(cls, index: int, context: Context) -> Reader | None:
+        item, match = context.inputs[index], context.matches.found.get(index)
+        if not match:
+            return None
+        unit = context.names.unit(column := context.names.one_of(match.columns, match.name))
+        return cls(column, scale_to(item, column, unit) if unit and item.unit else 1.0)
 
     def read(self, rows: Rows, out: np.ndarray) -> None:
-        """Write the errors of the magnitudes that the model is given."""
-        for number, column in enumerate(self.bands):
-            band, magnitudes, errors = rows.kept["band", column]
-            if not band.has_softened_errors and band.softening:
-                bend = 22.5 - POGSON * float(np.log(band.softening))
-                errors = errors * np.abs(np.tanh((bend - magnitudes) * (1 / POGSON)))
-            own = np.empty_like(out) if number else out
-            np.minimum(errors, _LARGEST_ERROR, out=own)
-            blank(own, (magnitudes == magnitudes) & (errors > 0))
-            if number:
-                np.copyto(out, own, where=out != out)
-            if number + 1 < len(self.bands) and not np.isnan(out).any():
-                return
+        values = rows.numbers(self.column)
+        np.multiply(values, self.scale, out=out)
+        blank(out, is_number(values))
 
 
 @dataclass(frozen=True)
@@ -268,58 +94,48 @@ class Morphology(Reader):
     extended: Codes
     others: tuple[str, ...] = ()
 
-    @property
-    def numeric_columns(self) -> list[str]:
-        """The columns that must hold numbers."""
-        return []
+    @staticmethod
+    def reads(item: Input) -> bool:
+        return item.family == MORPHOLOGY
+
+    @classmethod
+    def make(cls, index: int, context: Context) -> Reader | None:
+        match = context.matches.found.get(index)
+        if not (match and match.preset and (shapes := match.preset.shapes)):
+            return None
+        columns = shape_columns(context.names, match.columns, shapes)
+        return cls(columns[0], shapes.point, shapes.extended, columns[1:]) if columns else None
 
     @property
-    def coded_columns(self) -> list[str]:
-        """The columns that may hold words."""
-        return [self.column, *self.others]
+    def columns(self) -> dict[str, bool]:
+        return dict.fromkeys([self.column, *self.others], False)
 
     def read(self, rows: Rows, out: np.ndarray) -> None:
-        """Write the verdicts."""
         known = extended = np.zeros(len(out), bool)
-        for column in self.coded_columns:
+        for column in self.columns:
             is_point, is_extended = rows.are(column, self.point), rows.are(column, self.extended)
             extended = extended | (is_extended & ~(known | is_point))
-            known = known | is_point | is_extended
-            if known.all():
+            if (known := known | is_point | is_extended).all():
                 break
         out[:] = extended
         blank(out, known)
 
 
 @dataclass(frozen=True)
-class Extra(Reader):
-    """A column that is no band, in the unit that it had in training."""
-
-    scale: float = 1.0
-
-    def read(self, rows: Rows, out: np.ndarray) -> None:
-        """Write the values."""
-        values = rows.numbers(self.column)
-        valid = np.isfinite(values)
-        for marker in MISSING_MARKERS:
-            valid &= values != marker
-        np.multiply(values, self.scale, out=out)
-        blank(out, valid)
-
-
-@dataclass(frozen=True)
-class Constant(Reader):
-    """A value that the table's columns imply for every row, and that has no column of its own."""
+class Aperture(Reader):
+    """Which family gave the main magnitudes. It has no column, and is the same in every row."""
 
     value: float = 0.0
 
-    @property
-    def numeric_columns(self) -> list[str]:
-        """The columns that must hold numbers."""
-        return []
+    @staticmethod
+    def reads(item: Input) -> bool:
+        return item.is_aperture
+
+    @classmethod
+    def make(cls, index: int, context: Context) -> Reader | None:
+        return cls("", substitute.aperture) if (substitute := context.matches.substitute) else None
 
     def read(self, rows: Rows, out: np.ndarray) -> None:
-        """Write the value."""
         out[:] = self.value
 
 
@@ -330,10 +146,27 @@ class Marks(Record):
     codes: Codes
     columns: tuple[tuple[str, str], ...]
 
+    @classmethod
+    def make_all(cls, context: Context) -> tuple["Marks", ...]:
+        """Return the marks of the surveys and bands that are read."""
+        wanted: dict[tuple[str, Codes], str] = {}
+        for index, reader in context.readers.items():
+            if (match := context.matches.found.get(index)) and (preset := match.preset):
+                wanted |= dict.fromkeys(SURVEYS[preset.survey].marks.items(), "")
+                for name, codes in preset.marks.items():
+                    in_band = name.format(context.inputs[index].band)
+                    wanted.setdefault((in_band, codes), reader.column)
+        by_codes: dict[Codes, dict[str, str]] = {}
+        for (name, codes), band in wanted.items():
+            for column in context.names.spelled(name):
+                if cells_of(context.names.table[column])[0].ndim == 1:
+                    by_codes.setdefault(codes, {})[column] = band
+        return tuple(cls(codes, tuple(columns.items())) for codes, columns in by_codes.items())
+
     def read(self, rows: Rows) -> np.ndarray:
         """Return the rows that are marked as bad. The bands are read first."""
         marked = [rows.are(column, self.codes) for column, _ in self.columns]
         for bad, (_, band) in zip(marked, self.columns, strict=True):
             if band and bad.any():
-                bad &= ~np.isnan(rows.kept["band", band][1])
+                bad &= ~np.isnan(rows.bands[band].magnitudes)
         return np.logical_or.reduce(marked)

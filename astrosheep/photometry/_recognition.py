@@ -1,5 +1,6 @@
 """Choose what a new model will read: every column that a preset knows, or those that are named."""
 
+import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,40 +8,42 @@ import numpy as np
 from astropy.table import Table
 
 from ..catalog._columns import column_name, get_column
-from ._building import ReaderMaker
-from ._checks import OtherSurveyError, check_survey
-from ._inputs import MORPHOLOGY, Input, named_input
-from ._matching import Matcher
-from ._names import measured_values
-from ._readers import Band, Reader
+from ._bands import find_noise
+from ._checks import OtherSurveyError, check_survey, chosen_column, shape_columns
+from ._inputs import Input, survey_inputs
+from ._matching import Match, Matcher
+from ._names import Names, measured_values
 from ._units import flux_unit
 
 MAX_INPUTS = 500
 
 
-def preset_readers(matcher: Matcher, maker: ReaderMaker) -> dict[Input, Reader]:
-    """Return an input and its reader for every column that a preset knows."""
-    readers: dict[Input, Reader] = {}
+def preset_matches(matcher: Matcher) -> dict[Input, Match]:
+    """Return an input for every column that a preset knows, with how it was matched."""
+    matches: dict[Input, Match] = {}
     for preset, bands in matcher.recognised.items():
-        inputs = {named_input(preset.survey, preset.family, b): m for b, m in bands.items()}
-        if preset.family == MORPHOLOGY and all(item.survey != preset.survey for item in readers):
+        if preset.shapes and all(item.survey != preset.survey for item in matches):
             continue
-        try:
+        inputs = survey_inputs(preset.survey, preset.family, list(bands))
+        with contextlib.suppress(OtherSurveyError):
             check_survey(matcher.names, bands.values())
-            made = {item: maker.reader(item, match) for item, match in inputs.items()}
-        except OtherSurveyError:
-            continue
-        for item, reader in made.items():
-            if reader:
-                noise = reader.noise if isinstance(reader, Band) else None
-                error = noise.column if noise and noise.form == "magnitude" else ""
-                readers[replace(item, column=reader.column, error_column=error)] = reader
-    return readers
+            found = {_with_columns(matcher.names, i, bands[i.band]): bands[i.band] for i in inputs}
+            matches |= {item: match for item, match in found.items() if item.column}
+    return matches
+
+
+def _with_columns(names: Names, item: Input, match: Match) -> Input:
+    if match.preset and (shapes := match.preset.shapes):
+        return replace(item, column=next(iter(shape_columns(names, match.columns, shapes)), ""))
+    column = chosen_column(names, item, match) or ""
+    noise = find_noise(names, item, match, column, flux_scale=0)[0]
+    error = noise.column if noise and noise.form == "magnitude" else ""
+    return replace(item, column=column, error_column=error)
 
 
 def preset_inputs(table: Table) -> list[Input]:
     """Return an input for every column that a preset knows."""
-    return list(preset_readers(matcher := Matcher(table), ReaderMaker(matcher)))
+    return list(preset_matches(Matcher(table)))
 
 
 def choose_inputs(

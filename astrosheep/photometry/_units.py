@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from astropy import units as u
 
+from ._inputs import Input
+
 POGSON = 2.5 / math.log(10)
 _JANSKYS_IN_A_NANOMAGGY = 3.631e-6
 # Spellings that FITS and VOTable parsers leave unrecognised.
@@ -55,6 +57,22 @@ def flux_unit(unit: Any) -> tuple[str | None, float]:
             if parsed.is_equivalent(known):
                 return "nanomaggy", float(parsed.to(known) / size)
     return str(unit), 1.0
+
+
+def scale_to(item: Input, column: str, unit: Any) -> float:
+    """Return what brings a flux or an extra to an input's unit, or raise."""
+    name, scale = flux_unit(unit)
+    if name == item.unit or str(unit) == item.unit:
+        return scale if name == item.unit else 1.0
+    try:
+        return float(u.Unit(unit).to(item.unit))
+    except (ValueError, TypeError):
+        has = f"is in {unit}" if unit else "has no unit"
+        wanted = {"nanomaggy": "mag, mag(AB), nanomaggy or a multiple of Jy", None: "no unit"}
+        raise ValueError(
+            f"Column {column!r} {has}, so it cannot be read as {item.name}. "
+            f"Set its unit: the model takes {wanted.get(item.unit, item.unit)}."
+        ) from None
 
 
 def stated_kind(column: str, unit: Any) -> str | None:

@@ -9,8 +9,8 @@ from ..catalog._cells import set_values
 from ..catalog._columns import ColumnSpec, as_floats, find_name
 from ..catalog._extending import with_columns
 from ..catalog._sources import as_table
+from ..photometry._bands import Magnitude
 from ..photometry._inputs import Input
-from ..photometry._readers import Magnitude
 from ..sky._matching import nearest_neighbours
 from ..sky._positions import positions
 from ._cuts import paper_bands

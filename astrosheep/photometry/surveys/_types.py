@@ -23,25 +23,13 @@ class Filter(NamedTuple):
 
 @dataclass(frozen=True)
 class Codes:
-    """Some of the values that a column of types or of quality marks can hold.
+    """Some of the values that a column of types or of quality marks can hold."""
 
-    Attributes
-    ----------
-    ranges : tuple of pairs
-        The least and the greatest number of each range.
-    words : tuple of str
-        Compared by their first three characters, in any letter case.
-    set_bits, unset_bits : int
-        A number counts if it has any of the first, or none of the second.
-    blank : bool
-        Whether an empty cell counts.
-    """
-
-    ranges: tuple[tuple[float, float], ...] = ()
-    words: tuple[str, ...] = ()
-    set_bits: int = 0
-    unset_bits: int = 0
-    blank: bool = False
+    ranges: tuple[tuple[float, float], ...] = ()  #: The least and the greatest of each.
+    words: tuple[str, ...] = ()  #: Compared by their first three characters, in any letter case.
+    set_bits: int = 0  #: A number counts if it has any of these.
+    unset_bits: int = 0  #: And if it has none of these.
+    blank: bool = False  #: Whether an empty cell counts.
 
 
 class Shapes(NamedTuple):
@@ -65,39 +53,20 @@ class Rival(NamedTuple):
 class Candidate:
     """A name that tables give to a family's columns, and when it means that family.
 
-    Attributes
-    ----------
-    name : str
-        Such as ``"psfMag_{}"``.
-    requires, forbids : tuple of str
-        The table must have one of the first columns, if any are listed, and none of the second.
-    least_bands : int
-        For a generic name, which any survey might use, the optical bands (or else the bands)
-        that must have it. Such a column's values are checked before they are read.
-    rivals : tuple of Rival
-        Bands beside which a generic name is refused, unless their values show them to be namesakes.
-    confirmed_by : Codes, optional
-        What the required column must hold, or the table is refused.
-    unit : str
-        The unit of a column that states none, if it is not the family's.
-    vega_offsets : mapping
-        For fluxes in Vega nanomaggies, AB minus Vega in each band.
-    is_corrected : bool
-        Whether extinction is taken out already. Such a column is preferred.
-    is_text : bool
-        Whether only a column of text counts.
+    A generic name, which any survey might use, counts only if it names ``least_bands`` of the
+    optical bands (or of the bands, if none is optical). Its values are checked before it is read.
     """
 
     name: str
-    requires: tuple[str, ...] = ()
-    forbids: tuple[str, ...] = ()
+    requires: tuple[str, ...] = ()  #: The table must have one of these columns, if any are listed.
+    forbids: tuple[str, ...] = ()  #: It must have none of these.
     least_bands: int = 0
-    rivals: tuple[Rival, ...] = ()
-    confirmed_by: Codes | None = None
-    unit: str = ""
-    vega_offsets: Mapping[str, float] = field(default_factory=dict)
-    is_corrected: bool = False
-    is_text: bool = False
+    rivals: tuple[Rival, ...] = ()  #: Beside these it is refused, unless they are namesakes.
+    confirmed_by: Codes | None = None  #: What the required column must hold, or it is refused.
+    unit: str = ""  #: Of a column that states none, if it is not the family's.
+    vega_offsets: Mapping[str, float] = field(default_factory=dict)  #: For Vega nanomaggies.
+    is_corrected: bool = False  #: Whether extinction is taken out already, which is preferred.
+    is_text: bool = False  #: Whether only a column of text counts.
 
 
 class Substitute(NamedTuple):
@@ -116,58 +85,27 @@ class Substitute(NamedTuple):
 class Preset:
     """One family of a survey's measurements, such as SDSS's psf magnitudes.
 
-    Attributes
-    ----------
-    survey, family : str
-        Such as "SDSS" and "psf".
-    filters : mapping
-        Each band's constants.
-    candidates : tuple of Candidate
-        Its names, best first. The first is the one that models and ``columns=`` use.
-    kind : {"magnitude", "flux", "extra"}
-        As in `Input`.
-    errors, flux_errors, weights, signal_to_noise : tuple of str
-        Names of its errors in magnitudes, in the flux's unit, as inverse variances (in which 0
-        marks no measurement) and as ratios. ``e_`` before a column's name is always its error.
-    marks : mapping
-        Columns that mark one band as bad, each with the values that do. They count only in rows
-        where that band is measured.
-    flux_unit : str
-        The unit of a flux that states none.
-    faintest : float
-        A magnitude of this or more marks a non-detection.
-    has_upper_limits : bool
-        Whether a null error marks an upper limit.
-    mostly_limits : tuple of str
-        Bands that are left out when there is no error column to identify the limits.
-    shapes : Shapes, optional
-        For morphology, what the values mean.
-    substitutes : tuple of Substitute
-        Families that can be read in its place, best first. One with no candidates has only these.
-    enough_bands : int
-        Of it and its substitutes, the first with this many bands is read, or else the fullest.
-    suggested : str
-        The name that the survey's own archive has, if that is not the first.
+    Of it and its substitutes, the first that has ``enough_bands`` is read, or else the fullest.
     """
 
     survey: str
     family: str
     filters: Mapping[str, Filter]
-    candidates: tuple[Candidate, ...] = ()
+    candidates: tuple[Candidate, ...] = ()  #: Best first. Models use the first one's name.
     kind: Kind = "magnitude"
-    errors: tuple[str, ...] = ()
-    flux_errors: tuple[str, ...] = ()
-    weights: tuple[str, ...] = ()
+    errors: tuple[str, ...] = ()  #: In magnitudes. So is ``e_`` before a column's own name.
+    flux_errors: tuple[str, ...] = ()  #: In the flux's unit.
+    weights: tuple[str, ...] = ()  #: Inverse variances, in which 0 marks no measurement.
     signal_to_noise: tuple[str, ...] = ()
-    marks: Mapping[str, Codes] = field(default_factory=dict)
-    flux_unit: str = "nanomaggy"
-    faintest: float = 40.0
-    has_upper_limits: bool = False
-    mostly_limits: tuple[str, ...] = ()
-    shapes: Shapes | None = None
-    substitutes: tuple[Substitute, ...] = ()
+    marks: Mapping[str, Codes] = field(default_factory=dict)  #: For a band, if it is measured.
+    flux_unit: str = "nanomaggy"  #: Of a flux that states none.
+    faintest: float = 40.0  #: A magnitude of this or more marks a non-detection.
+    has_upper_limits: bool = False  #: Whether a null error marks an upper limit.
+    mostly_limits: tuple[str, ...] = ()  #: Bands that are left out if they have no errors.
+    shapes: Shapes | None = None  #: For morphology.
+    substitutes: tuple[Substitute, ...] = ()  #: Best first. With no candidates, it has only these.
     enough_bands: int = 3
-    suggested: str = ""
+    suggested: str = ""  #: The name in the survey's own archive, if that is not the first.
 
     @property
     def name(self) -> str:
@@ -175,9 +113,9 @@ class Preset:
         return self.candidates[0].name if self.candidates else self.substitutes[0].preset.name
 
     @property
-    def usual_name(self) -> str:
-        """The name to suggest to a user whose table lacks it."""
-        return self.suggested or self.name
+    def all_errors(self) -> tuple[str, ...]:
+        """Every name of its errors in magnitudes."""
+        return *self.errors, *(f"e_{candidate.name}" for candidate in self.candidates)
 
     def spellings(self, names: Sequence[str], band: str) -> list[str]:
         """Return some names in one band, under each of that band's own names."""
@@ -196,36 +134,15 @@ class ExtinctionColumn(NamedTuple):
 
 @dataclass(frozen=True)
 class Survey:
-    """A survey's families of measurements, and what holds for all of them.
-
-    Attributes
-    ----------
-    name : str
-        As in its presets.
-    presets : tuple of Preset
-        The first that a table has gives the colours, and the others give shapes.
-    marks : mapping
-        Columns by which it marks unclean or repeated rows, each with the values that do.
-    extinction : tuple of ExtinctionColumn
-        Best first.
-    reddening : mapping
-        Its own names for E(B-V), each with the factor that brings it to SFD98's scale.
-    exact_names : tuple of str
-        Columns that differ from other quantities by letter case alone.
-    labels : tuple of str
-        What a cross-match may call it, in the suffix that it puts on every column.
-    sees_whole_source : bool
-        Whether its magnitudes hold all of a galaxy's light.
-    """
+    """A survey's families of measurements, and what holds for all of them."""
 
     name: str
-    presets: tuple[Preset, ...]
-    marks: Mapping[str, Codes] = field(default_factory=dict)
-    extinction: tuple[ExtinctionColumn, ...] = ()
-    reddening: Mapping[str, float] = field(default_factory=dict)
-    exact_names: tuple[str, ...] = ()
-    labels: tuple[str, ...] = ()
-    sees_whole_source: bool = True
+    presets: tuple[Preset, ...]  #: The first that a table has gives the colours, the rest shapes.
+    marks: Mapping[str, Codes] = field(default_factory=dict)  #: Of unclean or repeated rows.
+    extinction: tuple[ExtinctionColumn, ...] = ()  #: Best first.
+    reddening: Mapping[str, float] = field(default_factory=dict)  #: E(B-V), with factors to SFD98.
+    exact_names: tuple[str, ...] = ()  #: They differ from other quantities' by letter case alone.
+    sees_whole_source: bool = True  #: Whether its magnitudes hold all of a galaxy's light.
 
 
 NO_BAND = {"": Filter(0, 0)}

@@ -269,7 +269,7 @@ def test_the_shared_cases(shared, name):
     assert_same_results(classify(shared / "cases" / f"{name}.csv")[:3], reference[:3])
 
 
-def test_a_layout_that_was_seen_before_is_still_read_by_its_units_values_and_metadata():
+def test_one_layout_is_read_by_its_units_and_metadata():
     inputs = astrosheep.Model.pretrained("sdss").inputs
 
     def read(table):
