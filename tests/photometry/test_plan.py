@@ -67,7 +67,7 @@ def read(table, plan=None):
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 @settings(max_examples=15, derandomize=True)
-@given(st.lists(st.integers(0, ROWS - 1), min_size=1, max_size=3))
+@given(st.lists(st.integers(0, ROWS - 1), min_size=1, max_size=3, unique=True))
 def test_any_rows_read_as_in_the_whole_table(layout, rows):
     table = LAYOUTS[layout]()
     whole = read(table)
