@@ -12,10 +12,12 @@ from ._models.ranges import enough_photometry
 from ._models.vexas.ensemble import Ensemble
 from ._models.vexas.imputer import Imputer, no_imputer
 from ._schema.keys import Key
-from .catalog._cells import set_values
-from .catalog._columns import ColumnSpec, as_text, find_name
-from .catalog._extending import with_columns
-from .catalog._sources import Source, as_given, as_table
+from .catalog._catalogue import Source, as_table
+from .catalog._columns import find_name
+from .catalog._extending import set_values, with_columns
+from .catalog._frames import as_given
+from .catalog._new_columns import ColumnSpec
+from .catalog._values import as_text
 from .photometry._bands import Band
 from .photometry._cells import Rows
 from .photometry._extinction import Dust

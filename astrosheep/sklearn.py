@@ -12,9 +12,11 @@ from ._schema.classes import CLASSES, class_code
 from ._schema.population import TARGETS, by_class, check_population
 from ._schema.result import Result
 from ._train import train
-from .catalog._columns import as_text, get_column, list_names
+from .catalog._catalogue import as_table, is_path
+from .catalog._columns import get_column, list_names
+from .catalog._frames import is_frame
 from .catalog._rows import take_rows
-from .catalog._sources import as_table, is_frame, is_path
+from .catalog._values import as_text
 from .photometry import ColumnPlan, choose_inputs
 
 require("train", "sklearn")

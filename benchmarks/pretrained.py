@@ -6,7 +6,7 @@ from astropy.table import Table
 import astrosheep
 from astrosheep._models.field.counts import quasars_brighter_than
 from astrosheep._schema.classes import CLASSES, class_codes
-from astrosheep.catalog._columns import as_floats
+from astrosheep.catalog._values import as_floats
 from recipes import tables as sdss
 from recipes.decam_layouts import EXTENDED, MAIN, STAR_FIBRE, fluxes
 from recipes.decam_sources import Sources

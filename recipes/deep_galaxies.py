@@ -7,7 +7,7 @@ import numpy as np
 from astrosheep._models.field.dimming import dimmed
 from astrosheep._models.sample import Sample
 from astrosheep._schema.classes import GALAXY
-from astrosheep.catalog._columns import as_floats
+from astrosheep.catalog._values import as_floats
 
 from . import donors
 from .tables import INPUTS, MAIN, PSF, G, I, R, Tables, Z, stacked

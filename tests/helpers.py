@@ -8,8 +8,8 @@ from astropy.table import Table
 
 import astrosheep
 from astrosheep import classify, read, write
-from astrosheep.catalog._columns import as_floats
 from astrosheep.catalog._frames import frame_to_table
+from astrosheep.catalog._values import as_floats
 from astrosheep.photometry import ColumnPlan, choose_inputs
 
 

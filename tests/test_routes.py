@@ -13,6 +13,7 @@ import astrosheep
 from astrosheep import classify, simulate, write
 from astrosheep.catalog import _formats as formats
 from astrosheep.catalog import _sampling as sampling
+from astrosheep.catalog._catalogue import Catalogue
 from astrosheep.catalog._frames import frame_to_table
 from tests.helpers import STORED, assert_same_results, routes
 
@@ -100,8 +101,8 @@ def test_a_sample_does_not_depend_on_the_chunks(lengths):
     table, starts = Table({"n": np.arange(sum(lengths))}), np.cumsum([0, *lengths])
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sampling, "SAMPLE_ROWS", 300)
-        whole = sampling.sample_of(table)
-        pieces = sampling.sample_of(table[a:b] for a, b in itertools.pairwise(starts))
+        whole = Catalogue(table).sample()
+        pieces = Catalogue(table[a:b] for a, b in itertools.pairwise(starts)).sample()
     assert (pieces.table["n"].tolist(), pieces.total) == (whole.table["n"].tolist(), len(table))
     assert len(whole.table) == pytest.approx(min(len(table), 300), abs=6)
 
@@ -116,10 +117,8 @@ def test_a_files_sample_is_its_tables(tmp_path_factory, suffix, rows, earlier):
         patch.setattr(sampling, "SAMPLE_ROWS", 300)
         patch.setattr(formats, "CHUNK_ROWS", 700)
         patch.setattr("astrosheep.catalog._formats.delimited.CHUNK_BYTES", 9000)
-        found, expected = sampling.Sampler(earlier), sampling.Sampler(earlier)
-        expected.add(table)
-        own = sampling.sample_file(path, None, found)
-        for ours, theirs in (own, sampling.sample_of(table)), (found.sample(), expected.sample()):
+        for before in [], [table[np.arange(earlier if rows else 0) % max(rows, 1)]]:
+            ours, theirs = (Catalogue([*before, part]).sample() for part in (path, table))
             assert (ours.total, ours.table["name"].tolist()) == (
                 theirs.total,
                 theirs.table["name"].tolist(),

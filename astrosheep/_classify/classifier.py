@@ -18,8 +18,10 @@ from .._schema.keys import KEYS
 from .._schema.population import PriorLike
 from .._schema.result import Result
 from ..catalog._catalogue import Catalogue, Source
-from ..catalog._columns import list_names, unset
-from ..catalog._extending import ColumnCopies, clashing_names, with_columns
+from ..catalog._columns import list_names
+from ..catalog._extending import clashing_names, with_columns
+from ..catalog._new_columns import unset
+from ..catalog._rows import ColumnCopies
 from .options import Options
 from .plan import Plan
 

@@ -7,7 +7,7 @@ import numpy as np
 from astropy.table import Column, Table
 
 from .._schema.classes import is_class
-from ..catalog._columns import as_text, values_and_mask
+from ..catalog._values import as_text, values_and_mask
 from ..photometry._redshifts import find_redshift, read_redshifts
 
 SHARE_WITH_SPECTRA = 0.9

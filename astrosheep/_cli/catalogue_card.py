@@ -12,7 +12,7 @@ from .._schema.keys import Key, meaning_of
 from .._schema.provenance import by_reason
 from ..catalog._catalogue import Catalogue
 from ..catalog._columns import column_of, list_names
-from ..sky._positions import position_names
+from ..catalog._positions import position_names
 
 _LONG_KEYS = (Key.COLUMN_PLAN, Key.INPUTS, Key.COLUMNS, Key.EXTINCTION, Key.LEFT_OUT, Key.QUERY)
 

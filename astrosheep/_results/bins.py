@@ -10,9 +10,11 @@ from astropy.table import Table
 from numpy.typing import ArrayLike
 
 from .._checks import checked_edges, whole_number
-from ..catalog._columns import MISSING_MARKERS, as_floats, as_text, column_of, get_column
+from ..catalog._catalogue import Source, as_chunks
+from ..catalog._columns import column_of, get_column
+from ..catalog._missing import MISSING_MARKERS
 from ..catalog._sampling import Sampler
-from ..catalog._sources import Source, as_chunks
+from ..catalog._values import as_floats, as_text
 
 MAX_BINS = 200
 _DEFAULT_BINS = 5

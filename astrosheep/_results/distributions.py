@@ -18,8 +18,8 @@ from .._schema.keys import Key
 from .._schema.population import PriorLike, shares_text
 from .._schema.result import Result
 from ..catalog._catalogue import Catalogue, Source
-from ..catalog._columns import values_and_mask
 from ..catalog._extending import clashing_names, with_columns
+from ..catalog._values import values_and_mask
 
 MAX_GRID_POINTS = 10_000
 DEFAULT_GRID = "0:7:701"  # Steps within a bright galaxy's error, out to the farthest quasars.

@@ -11,8 +11,9 @@ from .._models import metrics
 from .._schema.classes import CLASSES, GALAXY, STAR, UNLABELLED, class_codes
 from .._schema.columns import OUTLIER_THRESHOLD, RESULT_COLUMNS
 from .._schema.result import Result
-from ..catalog._columns import as_floats, find_name, get_column
-from ..catalog._sources import Source, as_chunks
+from ..catalog._catalogue import Source, as_chunks
+from ..catalog._columns import find_name, get_column
+from ..catalog._values import as_floats
 from ..photometry._redshifts import find_redshift, read_redshifts
 from ..photometry.surveys import REDSHIFT_NAMES
 from .bins import choose_bins, stored_name

@@ -15,10 +15,10 @@ from .._schema.population import shares_text
 from .._schema.result import Result, is_result
 from ..catalog._atomic import PathLike
 from ..catalog._catalogue import Catalogue, Source
-from ..catalog._columns import numbers_and_mask
 from ..catalog._extending import updated_meta
 from ..catalog._rows import take_rows
 from ..catalog._stream import check_output, stream, tracked
+from ..catalog._values import numbers_and_mask
 from ..catalog._writing import output_format
 from .cut import Cut, Goal, find_cut
 

@@ -11,8 +11,9 @@ from .._models.metrics import cell_edges
 from .._schema.classes import PROBABILITY_COLUMNS, STAR, class_code
 from .._schema.keys import Key
 from .._schema.result import Result
-from ..catalog._columns import as_floats, get_column
-from ..catalog._sources import Source, as_chunks
+from ..catalog._catalogue import Source, as_chunks
+from ..catalog._columns import get_column
+from ..catalog._values import as_floats
 from .bins import Bins, choose_bins, stored_name
 from .distributions import on_one_grid, pdf_blocks
 

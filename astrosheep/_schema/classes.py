@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..catalog._columns import as_text, list_names, values_and_mask
+from ..catalog._columns import list_names
+from ..catalog._values import as_text, values_and_mask
 
 CLASSES = ("GALAXY", "QSO", "STAR")
 GALAXY, QSO, STAR = range(3)

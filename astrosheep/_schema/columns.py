@@ -1,6 +1,6 @@
 """The columns that a classified table may have. A new one is described here, and only here."""
 
-from ..catalog._columns import ColumnSpec
+from ..catalog._new_columns import ColumnSpec
 from .classes import CLASSES, PROBABILITY_COLUMNS
 
 OUTLIER_THRESHOLD = 0.15  # Of abs(z_phot - z) / (1 + z).

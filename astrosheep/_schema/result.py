@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from astropy.table import Column, Table
 
-from ..catalog._columns import as_floats, find_meta, find_name, get_column
+from ..catalog._columns import find_meta, find_name, get_column
+from ..catalog._values import as_floats
 from .classes import PROBABILITY_COLUMNS, class_codes
 from .columns import CLASS_COLUMNS, JOINT_REDSHIFTS, RESULT_COLUMNS, SHEEP_REDSHIFTS, SHEEP_VOTES
 from .keys import KEYS, Key

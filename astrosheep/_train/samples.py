@@ -10,7 +10,8 @@ from .._models.ranges import enough_photometry
 from .._models.sample import Sample
 from .._schema.classes import CLASSES, GALAXY, UNLABELLED, class_codes
 from .._schema.population import as_shares
-from ..catalog._columns import as_floats, find_name, get_column, list_names
+from ..catalog._columns import find_name, get_column, list_names
+from ..catalog._values import as_floats
 from ..photometry._inputs import Input
 from ..photometry._plan import ColumnPlan
 from ..photometry._recognition import choose_inputs

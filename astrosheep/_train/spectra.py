@@ -13,7 +13,8 @@ from .._models.ranges import enough_photometry
 from .._runtime import require
 from .._schema.classes import CLASSES, class_codes
 from ..archives import spectra
-from ..catalog._columns import as_floats, as_text, find_name
+from ..catalog._columns import find_name
+from ..catalog._values import as_floats, as_text
 from ..photometry._inputs import Input
 from ..photometry._plan import ColumnPlan
 from ..sky._positions import positions

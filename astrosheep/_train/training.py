@@ -24,9 +24,8 @@ from .._models.sample import Sample, even_subset
 from .._schema.classes import CLASSES, GALAXY, UNLABELLED
 from .._schema.population import FIELD, TARGETS
 from .._version import __version__
-from ..catalog._catalogue import tables_of
+from ..catalog._catalogue import Source, as_table, tables_of
 from ..catalog._columns import list_names
-from ..catalog._sources import Source, as_table
 from ..photometry._plan import ColumnPlan
 from ..sky._area import FULL_SKY, covered_area
 from .samples import Weights, find_label, read_sample, usable_inputs

@@ -8,8 +8,8 @@ import numpy as np
 from astropy.table import Table
 from astroquery import vizier, xmatch
 
-from ..catalog._columns import as_floats
 from ..catalog._joining import join
+from ..catalog._values import as_floats
 from ._cds import Vizier, XMatch
 from ._layouts import GAIA, WISE, Layout
 from ._paging import in_batches

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from astropy.table import Table
 
-from ..catalog._columns import ColumnSpec, as_floats, as_text, find_name, values_and_mask
+from ..catalog._columns import find_name
+from ..catalog._new_columns import ColumnSpec
+from ..catalog._values import as_floats, as_text, values_and_mask
 from ._paging import empty_table
 from ._tap import TapTable
 from ._votable import VOService

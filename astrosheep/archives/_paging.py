@@ -10,8 +10,8 @@ from astropy.table import Table
 
 from .._checks import whole_number
 from .._runtime import progress_bar
-from ..catalog._columns import ColumnSpec
 from ..catalog._joining import join
+from ..catalog._new_columns import ColumnSpec
 from ._errors import QueryTimeoutError, RequestTooLargeError, ServiceError
 from ._service import Reply, Service
 

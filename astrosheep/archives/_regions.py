@@ -10,7 +10,8 @@ from astropy.coordinates import SkyCoord, angular_separation
 from astropy.table import Table
 
 from .._checks import whole_number
-from ..catalog._columns import as_text, find_name
+from ..catalog._columns import find_name
+from ..catalog._values import as_text
 from ..sky._positions import parse_angle, positions
 
 MAX_CONE = 10 * u.deg

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from ..catalog._columns import ColumnSpec
+from ..catalog._new_columns import ColumnSpec
 
 Columns = dict[str, ColumnSpec]
 

@@ -12,8 +12,8 @@ from astropy.table import MaskedColumn, Table
 from astroquery.sdss import SDSSClass, conf
 from pyarrow import csv
 
-from ..catalog._columns import ColumnSpec
 from ..catalog._missing import MISSING_WORDS
+from ..catalog._new_columns import ColumnSpec
 from ._errors import RequestTooLargeError, TransientError
 from ._paging import empty_table, pages, rows_to_ask
 from ._regions import choose

@@ -8,8 +8,10 @@ import numpy as np
 from astropy.table import Table
 
 from .._schema.classes import CLASSES
-from ..catalog._columns import ColumnSpec, as_floats, as_text, find_name
+from ..catalog._columns import find_name
 from ..catalog._joining import join
+from ..catalog._new_columns import ColumnSpec
+from ..catalog._values import as_floats, as_text
 from ._paging import empty_table, in_batches
 from ._regions import Cone, choose, parse_region
 from ._sdss_schema import OBJECT_COLUMNS, SPECTRUM_COLUMNS

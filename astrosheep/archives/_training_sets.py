@@ -15,8 +15,8 @@ from astropy.table import Table
 from .. import catalog
 from .._checks import whole_number
 from ..catalog._atomic import PathLike
-from ..catalog._columns import ColumnSpec
 from ..catalog._joining import join
+from ..catalog._new_columns import ColumnSpec
 from ..catalog._stream import check_output
 from ..catalog._writing import output_format
 from ._errors import ServiceError

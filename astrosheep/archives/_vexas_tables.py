@@ -7,9 +7,10 @@ import numpy as np
 from astropy.table import MaskedColumn, Table
 
 from .._schema.keys import Key
-from ..catalog._columns import as_floats, as_text, find_name, get_column, list_names
+from ..catalog._columns import find_name, get_column, list_names
+from ..catalog._positions import position_names
+from ..catalog._values import as_floats, as_text
 from ..photometry._extinction import has_extinction
-from ..sky._positions import position_names
 from ._errors import RefusalError
 from ._regions import Cone, Positions, check_limit, choose, parse_region
 from ._service import TIMEOUT

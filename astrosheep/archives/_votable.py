@@ -7,7 +7,8 @@ import numpy as np
 from astropy.io import votable
 from astropy.table import MaskedColumn, Table
 
-from ..catalog._columns import as_text, find_name, list_names
+from ..catalog._columns import find_name, list_names
+from ..catalog._values import as_text
 from ._errors import TransientError
 from ._service import Reply, Service
 

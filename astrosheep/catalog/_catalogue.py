@@ -7,7 +7,7 @@ import pickle
 import re
 import tempfile
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -18,7 +18,7 @@ from .._runtime import progress_bar
 from ._atomic import PathLike
 from ._file import File
 from ._folders import hats_properties, parts_of
-from ._frames import frame_to_table, frame_with, is_frame
+from ._frames import as_given, frame_to_table, is_frame
 from ._joining import PartCheck, join
 from ._sampling import RowSample, Sampler, sampled_rows
 
@@ -252,15 +252,25 @@ class Catalogue:
                         bar.update(len(chunk))
 
     def as_given(self, result: Table, changed: Iterable[str] = ()) -> Any:
-        """Return a result as it is or, if the source is a DataFrame, as one with the same index.
-
-        The frame takes only the result's new and ``changed`` columns.
-        """
-        return frame_with(self._source, result, changed) if self.is_frame else result
+        """Return a result as it is or, if the source is a DataFrame, as one."""
+        return as_given(self._source, result, changed)
 
 
 # Or a pandas DataFrame, which is not imported for the sake of a type.
 Source: TypeAlias = Table | PathLike | Catalogue | Iterable[Table | PathLike]
+
+
+def as_table(source: Source) -> Table:
+    """Return all the rows of a source."""
+    return Catalogue(source).read()
+
+
+def as_chunks(
+    source: Source, columns: Callable[[Table], Iterable[str]] | None = None
+) -> Iterator[Table]:
+    """Return a source's chunks. Of files, only the ``columns`` named for their head are read."""
+    catalogue = Catalogue(source)
+    return catalogue.chunks(columns(catalogue.head) if columns and catalogue.owned else None)
 
 
 def tables_of(source: Source) -> list[Table]:

@@ -1,13 +1,16 @@
-"""Make a new table of a user's columns and further ones, which shares no memory with theirs."""
+"""Add or change columns in a copy of a user's table, and leave theirs alone."""
 
 import copy
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from astropy.table import Column, Table
+import numpy as np
+from astropy.table import Column, MaskedColumn, Table
 
-from ._columns import list_names, table_of
-from ._rows import ColumnCopies as ColumnCopies
+from ._columns import list_names
+from ._new_columns import table_of
+from ._rows import ColumnCopies
+from ._values import as_floats, values_and_mask
 
 
 def clashing_names(table: Table, names: Iterable[str], *, overwrite: bool) -> list[str]:
@@ -58,3 +61,21 @@ def updated_meta(table: Table, entries: Mapping[str, Any]) -> dict[Any, Any]:
     """Return a copy of a table's metadata with some entries, of which None only removes one."""
     kept = {k: v for k, v in table.meta.items() if str(k).upper() not in entries}
     return copy.deepcopy(kept) | {k: v for k, v in entries.items() if v is not None}
+
+
+def set_values(table: Table, name: str, rows: np.ndarray, values: np.ndarray | float) -> None:
+    """Replace a column with a copy that has new, unmasked values in some rows."""
+    column = table[name]
+    if column.dtype.kind == "f":
+        column = column.copy()
+    else:  # Text, or the integers that a column of markers alone is read as.
+        details = {key: getattr(column.info, key) for key in ("unit", "description", "meta")}
+        column = MaskedColumn(np.ma.masked_invalid(as_floats(column)), **details)
+    numbers, mask = values_and_mask(column)
+    numbers[rows] = values
+    if mask is not None:
+        mask[rows] = False
+    column.info.indices = []  # An index of the old values would be wrong.
+    place = table.colnames.index(name)
+    table.remove_column(name)
+    table.add_column(column, place, name, copy=False)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from astropy.table import Column, MaskedColumn, Table
 
-from ._columns import values_and_mask
+from ._values import values_and_mask
 
 _ARRAYS = (np.ndarray, list, tuple)
 
@@ -55,6 +55,11 @@ def _text_or_objects(series: Any) -> np.ndarray:
         with contextlib.suppress(ValueError):
             return np.stack(cells)
     return cells
+
+
+def as_given(source: Any, result: Table, changed: Iterable[str] = ()) -> Any:
+    """Return a result as it is or, if its source was a DataFrame, as `frame_with` does."""
+    return frame_with(source, result, changed) if is_frame(source) else result
 
 
 def frame_with(

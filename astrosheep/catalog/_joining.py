@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 from astropy.table import Column, MaskedColumn, Table, vstack
 
-from ._columns import list_names, table_of, values_and_mask
+from ._columns import list_names
 from ._formats.promotion import concatenate
+from ._new_columns import table_of
+from ._values import values_and_mask
 
 _RESULT_KEYS = ("AS_MODEL", "AS_METH", "AS_PRIOR", "AS_POP")
 _SELECTED = "AS_SELEC"

@@ -12,9 +12,10 @@ from astropy.table import Table
 from .._runtime import require
 from ._atomic import PathLike, atomic_path
 from ._catalogue import Catalogue
-from ._columns import as_text, values_and_mask
+from ._values import as_text, values_and_mask
+from ._writing import write_tables
 
-_FITS_BLOCK = 2880
+_PRIMARY_HDU = 2880  # The bytes before a FITS table.
 _Densities = Iterator[np.ndarray]
 _Columns = dict[str, np.ndarray]
 
@@ -119,48 +120,26 @@ def _write_hdf5(
 def _write_fits(
     files: list[Path], meta: _Columns, densities: _Densities, others: Callable[[], _Columns]
 ) -> None:
-    from astropy.io import fits
-
-    def extension(name: str, columns: _Columns) -> bytes:
-        table = Table(columns, copy=False)
-        for column in table.colnames:
-            if table[column].dtype == "i1":  # Astropy would write it as booleans.
-                table[column] = table[column].astype("i2")
-        fits.BinTableHDU(table, name=name).writeto(whole := io.BytesIO())
-        return whole.getvalue()[_FITS_BLOCK:]
-
-    header = fits.Header.fromstring(extension("data", {"yvals": meta["xvals"][:0].astype("f4")}))
-    with files[0].open("wb") as stream:
-        stream.write(fits.PrimaryHDU().header.tostring().encode() + extension("meta", meta))
-        start = stream.tell()
-        stream.write(header.tostring().encode())
-        for block in densities:
-            stream.write(block.astype(">f4").tobytes())
-            header["NAXIS2"] += len(block)
-        stream.write(bytes(-stream.tell() % _FITS_BLOCK) + extension("ancil", others()))
-        stream.seek(start)
-        stream.write(header.tostring().encode())
+    write_tables(_as_tables(densities), files[0], "fits")
+    for name, columns in ("meta", meta), ("ancil", others()):
+        extension = files[0].with_suffix(".part")
+        write_tables(iter([Table(columns, meta={"EXTNAME": name})]), extension, "fits")
+        with files[0].open("ab") as stream:
+            stream.write(extension.read_bytes()[_PRIMARY_HDU:])
 
 
 def _write_parquet(
     files: list[Path], meta: _Columns, densities: _Densities, others: Callable[[], _Columns]
 ) -> None:
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    def array(values: np.ndarray) -> Any:
-        if values.ndim == 1:
-            return pa.array(values)
-        starts = np.arange(len(values) + 1, dtype="i4") * values[0].size
-        return pa.ListArray.from_arrays(starts, values.ravel())
-
-    pq.write_table(pa.table({name: array(values) for name, values in meta.items()}), files[0])
-    schema = pa.schema({"yvals": pa.list_(pa.float32())})
-    with pq.ParquetWriter(files[1], schema, use_dictionary=False) as writer:
-        for block in densities:
-            writer.write_table(pa.table({"yvals": array(block.astype("f4"))}))
+    write_tables(iter([Table(meta)]), files[0], "parquet")
+    write_tables(_as_tables(densities), files[1], "parquet")
     decoded = {n: as_text(v) if v.dtype.kind == "S" else v for n, v in others().items()}
-    pq.write_table(pa.table({name: array(values) for name, values in decoded.items()}), files[2])
+    write_tables(iter([Table(decoded)]), files[2], "parquet")
+
+
+def _as_tables(densities: _Densities) -> Iterator[Table]:
+    for block in densities:
+        yield Table({"yvals": np.asarray(block, "f4")}, meta={"EXTNAME": "data"}, copy=False)
 
 
 _WRITERS = {".hdf5": _write_hdf5, ".fits": _write_fits, ".pq": _write_parquet}

@@ -9,7 +9,7 @@ from astropy.table import Column, MaskedColumn, Table
 from astropy.table.column import col_copy
 
 from .._blocks import for_each_block
-from ._columns import table_of, unset
+from ._new_columns import table_of, unset
 
 _FEW_ROWS, _BLOCK_ROWS = 4096, 2**14
 

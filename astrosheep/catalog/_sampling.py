@@ -1,7 +1,6 @@
 """A bounded sample of a catalogue's rows, which is the same however the catalogue is cut up."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from astropy.table import Table
@@ -37,28 +36,21 @@ def _is_sampled(numbers: np.ndarray, total: int) -> np.ndarray:
 
 
 class Sampler:
-    """Gathers a `RowSample` from chunks as they pass, which follow ``start`` earlier rows."""
+    """Gathers a `RowSample` from chunks as they pass."""
 
-    def __init__(self, start: int = 0) -> None:
+    def __init__(self) -> None:
         self._parts: list[tuple[np.ndarray, Table]] = []
-        self.total = start
+        self.total = 0
 
     def add(self, chunk: Table, part_of: tuple[np.ndarray, int] | None = None) -> None:
         """Take in the next chunk, which may be only ``part_of`` one: these rows, of so many."""
         start, stop = self.total, self.total + (part_of[1] if part_of else len(chunk))
         numbers = sampled_rows(start, stop, stop)
         rows = np.searchsorted(part_of[0], numbers - start) if part_of else numbers - start
-        self._keep(numbers, chunk if len(rows) == len(chunk) else take_rows(chunk, rows), stop)
-
-    def extend(self, later: "Sampler", convert: Callable[[Table], Table]) -> None:
-        """Take in what another has gathered of the next rows, in this one's columns."""
-        table = later.sample().table
-        self._keep(later._parts[0][0], convert(table), later.total)
-
-    def _keep(self, numbers: np.ndarray, rows: Table, total: int) -> None:
-        self._parts.append((numbers.astype(np.uint32), rows))
-        self.total = total
-        if sum(len(kept) for kept, _ in self._parts) > 3 * SAMPLE_ROWS:
+        kept = chunk if len(rows) == len(chunk) else take_rows(chunk, rows)
+        self._parts.append((numbers.astype(np.uint32), kept))
+        self.total = stop
+        if sum(len(part) for _, part in self._parts) > 3 * SAMPLE_ROWS:
             self.sample()
 
     def sample(self) -> RowSample:
@@ -68,20 +60,3 @@ class Sampler:
             keep = _is_sampled(numbers, self.total)
             self._parts = [(numbers[keep], join([part for _, part in self._parts])[keep])]
         return RowSample(self._parts[0][1] if self._parts else Table(), self.total)
-
-
-def sample_of(chunks: Any) -> RowSample:
-    """Return `Catalogue.sample`."""
-    from ._catalogue import Catalogue
-
-    return Catalogue(chunks).sample()
-
-
-def sample_file(path: Any, table: Any, *others: Sampler, progress: bool = True) -> RowSample:
-    """Return `Catalogue.sample`, and add the rows to any other samplers."""
-    from ._catalogue import Catalogue
-
-    for sampler in others:
-        for chunk in Catalogue(path, table=table).chunks():
-            sampler.add(chunk)
-    return Catalogue(path, table=table).sample(progress=progress)

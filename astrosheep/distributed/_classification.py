@@ -15,9 +15,9 @@ from .._classify.options import Options
 from .._classify.plan import Plan
 from .._models.model import ModelLike
 from .._schema.population import PriorLike
+from ..catalog._catalogue import is_path
 from ..catalog._frames import frame_to_table, frame_with
 from ..catalog._reading import read_chunks
-from ..catalog._sources import is_path
 from ._partitions import Partitions, as_collection, empty_partition, is_hats
 
 

@@ -8,10 +8,10 @@ import dask
 import dask.dataframe as dd
 from astropy.table import Table
 
+from ..catalog._catalogue import is_path
 from ..catalog._folders import is_hats_folder
 from ..catalog._frames import frame_to_table
 from ..catalog._reading import read_chunks
-from ..catalog._sources import is_path
 from ..sky import _maps as maps
 from ..sky._coverage import Footprint, measured_footprint
 from ..sky._footprints import as_footprint, count_cells, footprint_columns

@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from astropy.table import Table
 
-from ..catalog._columns import as_text, get_column, numbers_and_mask, values_and_mask
+from ..catalog._columns import get_column
 from ..catalog._missing import MISSING_MARKERS
+from ..catalog._values import as_text, numbers_and_mask, values_and_mask
 from .surveys._types import Codes
 
 Cells = tuple[np.ndarray, np.ndarray | None]  # Values, and their mask if they have one.

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..catalog._columns import as_floats, get_column, list_names
+from ..catalog._columns import get_column, list_names
+from ..catalog._values import as_floats
 from ._cells import Cells, are_codes, cells_of
 from ._inputs import Input, band_indices
 from ._matching import Match

@@ -6,8 +6,10 @@ import numpy as np
 from astropy.table import Table
 
 from .._schema.keys import Key
-from ..catalog._columns import ColumnSpec, column_name, column_of, get_column, list_names
-from ..catalog._sources import Source, as_given, as_table
+from ..catalog._catalogue import Source, as_table
+from ..catalog._columns import column_name, column_of, get_column, list_names
+from ..catalog._frames import as_given
+from ..catalog._new_columns import ColumnSpec
 from ._bands import Band, Flux
 from ._cells import Rows
 from ._extinction import MARK_COLUMN, Dust, is_dereddened

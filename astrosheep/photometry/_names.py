@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from astropy.table import Table
 
-from ..catalog._columns import as_floats, get_column, list_names
+from ..catalog._columns import get_column, list_names
+from ..catalog._values import as_floats
 from ._cells import is_number
 from .surveys import ARRAY_BANDS, BAND_ARRAYS, SURVEYS
 

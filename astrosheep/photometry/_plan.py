@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from astropy.table import Table
 
-from ..catalog._columns import column_of, get_column, numbers_and_mask
+from ..catalog._columns import column_of, get_column
+from ..catalog._values import numbers_and_mask
 from ._bands import Band, Error, Flux
 from ._cells import Arrays, Rows, cells_of
 from ._checks import CHECKED_ROWS, Reading, check_colours, check_fluxes, check_survey, has_rival

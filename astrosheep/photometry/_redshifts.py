@@ -4,7 +4,8 @@ import numpy as np
 from astropy.table import Table
 
 from .._schema.classes import STAR
-from ..catalog._columns import as_floats, column_name
+from ..catalog._columns import column_name
+from ..catalog._values import as_floats
 from ._names import Names, are_redshifts, measured_values
 from .surveys import REDSHIFT_NAMES
 

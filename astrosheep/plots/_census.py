@@ -7,10 +7,10 @@ from .._schema.classes import QSO
 from .._schema.counts import Counts
 from .._schema.keys import KEYS
 from .._schema.result import DEFAULT_CONFIDENCE, Result
+from ..catalog._positions import position_names
 from ..sky._area import filled_area
 from ..sky._counting import PixelSums
 from ..sky._pixels import pixels_of
-from ..sky._positions import position_names
 from ._diagram import Tally
 from ._rows import Layout, Rows
 

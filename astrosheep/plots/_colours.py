@@ -9,7 +9,7 @@ from matplotlib.patches import Patch
 
 from .._schema.classes import CLASSES
 from .._schema.result import DEFAULT_CONFIDENCE
-from ..catalog._sources import Source
+from ..catalog._catalogue import Source
 from ._bands import Band, Bands
 from ._binning import COLOURS, MAGNITUDES, Histogram, centres, widened
 from ._diagram import Diagram, plot

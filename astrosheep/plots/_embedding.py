@@ -10,8 +10,9 @@ from matplotlib.axes import Axes
 
 from .._runtime import require
 from .._schema.classes import CLASSES, class_codes
-from ..catalog._columns import ColumnSpec, as_floats
-from ..catalog._sources import Source
+from ..catalog._catalogue import Source
+from ..catalog._new_columns import ColumnSpec
+from ..catalog._values import as_floats
 from ..photometry._inputs import colour_pairs, reference_index, shape_pairs
 from ._diagram import Diagram, tallied
 from ._rows import Layout, Rows

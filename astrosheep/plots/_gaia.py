@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 
 from .._schema.classes import CLASSES
 from .._schema.result import DEFAULT_CONFIDENCE
-from ..catalog._sources import Source
+from ..catalog._catalogue import Source
 from ..sky._astrometry import GAIA_MAGNITUDE, MOTIONS, measured
 from ._binning import MAGNITUDES, Axis, Histogram, bins_for
 from ._diagram import Diagram, plot

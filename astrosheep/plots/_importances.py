@@ -7,7 +7,8 @@ from matplotlib.ticker import PercentFormatter
 
 from .._model_report import model_report
 from .._models.model import ModelLike
-from ..catalog._columns import as_floats, as_text, get_column, list_names
+from ..catalog._columns import get_column, list_names
+from ..catalog._values import as_floats, as_text
 from ._diagram import Diagram, drawn
 from ._rows import Rows
 from ._style import LEGEND, LITERAL, NEUTRAL, short

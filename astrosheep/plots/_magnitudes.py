@@ -9,8 +9,9 @@ from matplotlib.colors import LogNorm
 from .._schema.classes import CLASSES
 from .._schema.flags import WarningFlag
 from .._schema.result import DEFAULT_CONFIDENCE
-from ..catalog._columns import get_column, values_and_mask
-from ..catalog._sources import Source
+from ..catalog._catalogue import Source
+from ..catalog._columns import get_column
+from ..catalog._values import values_and_mask
 from ._binning import MAGNITUDES, Histogram, bins_for, widened
 from ._diagram import Diagram, plot
 from ._rows import Layout, Rows

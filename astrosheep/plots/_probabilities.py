@@ -10,7 +10,7 @@ from matplotlib.patches import Polygon
 
 from .._schema.classes import CLASSES, GALAXY, PROBABILITY_COLUMNS, QSO, STAR
 from .._schema.result import DEFAULT_CONFIDENCE
-from ..catalog._sources import Source
+from ..catalog._catalogue import Source
 from ._binning import Axis, Histogram
 from ._diagram import Diagram, plot
 from ._rows import Layout, Rows

@@ -12,7 +12,7 @@ from .._results.stacking import stacked_nz
 from .._schema.classes import GALAXY, PROBABILITY_COLUMNS, QSO, STAR
 from .._schema.columns import OUTLIER_THRESHOLD
 from .._schema.result import DEFAULT_CONFIDENCE
-from ..catalog._sources import Source
+from ..catalog._catalogue import Source
 from ._binning import REDSHIFTS, Axis, Histogram, bins_for
 from ._diagram import Diagram, plot
 from ._rows import Layout, Rows

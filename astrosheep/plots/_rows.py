@@ -12,7 +12,8 @@ from .._schema.classes import PROBABILITY_COLUMNS, UNLABELLED, class_codes
 from .._schema.counts import check_confidence
 from .._schema.flags import WarningFlag
 from .._schema.result import DEFAULT_CONFIDENCE, Result
-from ..catalog._columns import as_floats, column_name, find_name, get_column
+from ..catalog._columns import column_name, find_name, get_column
+from ..catalog._values import as_floats
 from ..photometry._redshifts import find_redshift, read_redshifts
 from ._bands import Band, Bands
 

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from .._results.evaluation import Evaluation
 from .._schema.classes import CLASSES
-from ..catalog._sources import Source
+from ..catalog._catalogue import Source
 from ._diagram import Diagram, Tally, plot
 from ._rows import Layout, Rows
 from ._style import COLOUR, GUIDE, NEUTRAL, corner_text, log_scale, shades, with_strips

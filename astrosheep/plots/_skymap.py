@@ -13,10 +13,10 @@ from matplotlib.ticker import MaxNLocator
 
 from .._schema.classes import CLASSES
 from .._schema.result import DEFAULT_CONFIDENCE
-from ..catalog._sources import Source
+from ..catalog._catalogue import Source
+from ..catalog._positions import position_names
 from ..sky._counting import PixelSums, sum_by_key
 from ..sky._pixels import checked_nside, coordsys_of, nowhere, pixels_of
-from ..sky._positions import position_names
 from ._diagram import Diagram, plot
 from ._rows import Layout, Rows
 from ._style import COLOUR, NEUTRAL, PLURAL, add_colourbar, chosen_codes, shades, split

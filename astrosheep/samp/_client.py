@@ -20,7 +20,7 @@ from pyvo import samp
 
 from .. import catalog
 from .._schema.keys import as_ascii
-from ..catalog._sources import as_table
+from ..catalog._catalogue import as_table
 
 # In the order that we would send them: only VOTable carries any text and every null.
 LOAD_FORMATS = {"table.load.votable": "votable", "table.load.fits": "fits"}

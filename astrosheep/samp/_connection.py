@@ -10,7 +10,7 @@ import numpy as np
 from astropy.table import Table
 from numpy.typing import ArrayLike
 
-from ..catalog._sources import as_table
+from ..catalog._catalogue import as_table
 from ._client import LOAD_FORMATS, Client, UnknownTableError, new_reference
 from ._fetching import MAX_BYTES, fetch_table
 from ._snapshot import Snapshot

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from astropy.table import Table, represent_mixins_as_columns
 
-from ..catalog._columns import values_and_mask
+from ..catalog._values import values_and_mask
 
 
 class Snapshot:

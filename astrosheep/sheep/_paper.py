@@ -8,8 +8,8 @@ from astropy.table import MaskedColumn, Table
 from .._models.metrics import class_scores, confusion_counts
 from .._models.sample import stratified_split
 from .._schema.classes import CLASSES, UNLABELLED, class_codes
+from ..catalog._catalogue import as_table
 from ..catalog._columns import get_column
-from ..catalog._sources import as_table
 
 SOURCES = 3_497_864
 CLASS_COUNTS = (2_401_787, 473_954, 599_177)

@@ -14,7 +14,8 @@ from .._schema.columns import OUTLIER_THRESHOLD
 from .._schema.population import TARGETS
 from .._schema.result import Result
 from .._train import train
-from ..catalog._columns import as_floats, as_text, column_name, find_name
+from ..catalog._columns import column_name, find_name
+from ..catalog._values import as_floats, as_text
 from ..photometry._redshifts import find_redshift, read_redshifts
 from ._paper import FIGURES, Finding, beside_paper, class_figures, labels_of, split
 

@@ -14,9 +14,12 @@ from .._checks import number_between
 from .._schema.classes import CLASSES, GALAXY, QSO, STAR, UNLABELLED, class_codes
 from .._schema.keys import Key
 from .._schema.result import DEFAULT_CONFIDENCE, Result
-from ..catalog._columns import ColumnSpec, as_floats, find_name, get_column, values_and_mask
+from ..catalog._catalogue import as_table
+from ..catalog._columns import find_name, get_column
 from ..catalog._extending import with_columns
-from ..catalog._sources import as_given, as_table
+from ..catalog._frames import as_given
+from ..catalog._new_columns import ColumnSpec
+from ..catalog._values import as_floats, values_and_mask
 
 ZERO_POINT = -0.02
 MOTIONS = {"parallax": "mas", "pmra": "mas/yr", "pmdec": "mas/yr"}

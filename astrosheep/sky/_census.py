@@ -10,8 +10,8 @@ from .._schema.classes import CLASSES, QSO
 from .._schema.counts import Counts
 from .._schema.keys import Key
 from .._schema.result import Result
-from ..catalog._columns import ColumnSpec
-from ..catalog._sources import Source, as_chunks
+from ..catalog._catalogue import Source, as_chunks
+from ..catalog._new_columns import ColumnSpec
 from ._counting import PixelSums
 from ._coverage import UNMEASURED, Cells, filled_cells
 from ._footprints import count_cells

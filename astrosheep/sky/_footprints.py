@@ -9,11 +9,11 @@ from astropy.io import fits
 from astropy.table import Table
 
 from .._blocks import block_slices
-from ..catalog._sources import Source, as_chunks, is_path
+from ..catalog._catalogue import Source, as_chunks, is_path
+from ..catalog._positions import position_names
 from ._counting import PixelSums
 from ._coverage import MAX_CELLS, Footprint, measured_footprint
 from ._pixels import checked_nside, pixels_of
-from ._positions import position_names
 
 _BLOCK_ROWS = 2**18
 _FRAMES = {"C": "C", "Q": "C", "I": "C", "EQ": "C", "G": "G"}  # By how COORDSYS starts.

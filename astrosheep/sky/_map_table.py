@@ -8,7 +8,7 @@ from astropy.table import Table
 
 from .._schema.classes import CLASSES, STAR
 from .._schema.keys import Key
-from ..catalog._columns import ColumnSpec
+from ..catalog._new_columns import ColumnSpec
 from ._counting import look_up
 from ._coverage import Footprint
 from ._pixels import pixel_area

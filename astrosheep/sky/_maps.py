@@ -20,8 +20,9 @@ from .._schema.counts import check_confidence
 from .._schema.keys import Key
 from .._schema.result import DEFAULT_CONFIDENCE, Result
 from ..catalog._atomic import PathLike
-from ..catalog._columns import table_of
-from ..catalog._sources import Source, as_chunks
+from ..catalog._catalogue import Source, as_chunks
+from ..catalog._new_columns import table_of
+from ..catalog._positions import position_names
 from ..catalog._stream import guarded_output
 from ._counting import PixelSums, Term, look_up, merge_sums
 from ._coverage import UNMEASURED, Footprint
@@ -36,7 +37,6 @@ from ._map_table import (
     summed_columns,
 )
 from ._pixels import checked_nside, coordsys_of, nowhere, parents, pixels_of
-from ._positions import position_names
 
 MAX_SLICES = 20
 _BLOCK_ROWS = 2**17  # One thread's work at a time.

@@ -14,7 +14,7 @@ from scipy.spatial import KDTree
 from .._runtime import thread_count
 from .._schema.keys import Key
 from ..catalog._catalogue import Catalogue, Source
-from ..catalog._columns import ColumnSpec
+from ..catalog._new_columns import ColumnSpec
 from ._positions import parse_angle, positions, unit_vectors
 
 Positions = tuple[np.ndarray, np.ndarray]

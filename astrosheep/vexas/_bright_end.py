@@ -5,10 +5,11 @@ from astropy import units as u
 from astropy.table import Table
 
 from .._schema.keys import Key
-from ..catalog._cells import set_values
-from ..catalog._columns import ColumnSpec, as_floats, find_name
-from ..catalog._extending import with_columns
-from ..catalog._sources import as_table
+from ..catalog._catalogue import as_table
+from ..catalog._columns import find_name
+from ..catalog._extending import set_values, with_columns
+from ..catalog._new_columns import ColumnSpec
+from ..catalog._values import as_floats
 from ..photometry._bands import Magnitude
 from ..photometry._inputs import Input
 from ..sky._matching import nearest_neighbours

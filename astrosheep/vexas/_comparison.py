@@ -10,8 +10,10 @@ from .._models.vexas.reports import confusion
 from .._schema.classes import CLASSES, PROBABILITY_COLUMNS, UNLABELLED, class_codes
 from .._schema.result import Result
 from .._train import usable_inputs
-from ..catalog._columns import ColumnSpec, as_floats, get_column
-from ..catalog._sources import as_table
+from ..catalog._catalogue import as_table
+from ..catalog._columns import get_column
+from ..catalog._new_columns import ColumnSpec
+from ..catalog._values import as_floats
 from ..photometry._inputs import reference_index
 from ..photometry._plan import ColumnPlan
 from ..sky._matching import nearest_neighbours

@@ -9,10 +9,10 @@ from astropy.table import Table
 
 from .._schema.keys import Key, as_ascii
 from .._train import usable_inputs
-from ..catalog._cells import set_values
-from ..catalog._columns import as_floats, find_name, get_column, list_names
-from ..catalog._extending import with_columns
-from ..catalog._sources import as_table
+from ..catalog._catalogue import as_table
+from ..catalog._columns import find_name, get_column, list_names
+from ..catalog._extending import set_values, with_columns
+from ..catalog._values import as_floats
 from ..photometry._inputs import Input, main_indices
 from ..photometry._plan import ColumnPlan
 from ..photometry._recognition import choose_inputs, preset_inputs

@@ -11,8 +11,8 @@ from .._models.ranges import enough_photometry
 from .._models.vexas.ensemble import Ensemble
 from .._models.vexas.splitting import PAPER_SHARES, split_rows
 from .._schema.classes import CLASSES, UNLABELLED, class_codes
+from ..catalog._catalogue import as_table
 from ..catalog._columns import get_column
-from ..catalog._sources import as_table
 from ..photometry._plan import ColumnPlan
 
 

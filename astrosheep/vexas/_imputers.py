@@ -16,8 +16,8 @@ from .._models.vexas.imputer import Imputer, r_squared
 from .._runtime import progress_bar, require
 from .._schema.classes import CLASSES, UNLABELLED, class_codes
 from .._train import usable_inputs
+from ..catalog._catalogue import as_table
 from ..catalog._columns import find_name
-from ..catalog._sources import as_table
 from ..photometry._inputs import reference_index
 from ..photometry._plan import ColumnPlan
 

@@ -8,9 +8,11 @@ from astropy.table import Table
 
 from .._schema.classes import CLASSES, UNLABELLED, class_codes
 from .._schema.keys import Key
-from ..catalog._columns import ColumnSpec, as_floats, as_text, get_column
+from ..catalog._catalogue import as_chunks, as_table
+from ..catalog._columns import get_column
 from ..catalog._extending import with_columns
-from ..catalog._sources import as_chunks, as_table
+from ..catalog._new_columns import ColumnSpec
+from ..catalog._values import as_floats, as_text
 from ..sky._matching import nearest_neighbours
 from ..sky._positions import positions
 from ._spectroscopy import CLASS, REDSHIFT

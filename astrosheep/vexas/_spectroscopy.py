@@ -8,15 +8,10 @@ import numpy as np
 from astropy.table import Table
 
 from .._schema.classes import CLASSES, UNLABELLED, class_code
-from ..catalog._columns import (
-    ColumnSpec,
-    as_floats,
-    as_text,
-    column_name,
-    find_name,
-    list_names,
-)
-from ..catalog._sources import as_table
+from ..catalog._catalogue import as_table
+from ..catalog._columns import column_name, find_name, list_names
+from ..catalog._new_columns import ColumnSpec
+from ..catalog._values import as_floats, as_text
 from ..photometry._redshifts import find_redshift, read_redshifts
 from ..sky._positions import positions
 from ._surveys import SURVEYS, Condition, Survey

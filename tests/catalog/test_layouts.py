@@ -13,7 +13,7 @@ from astropy.utils.exceptions import AstropyUserWarning
 
 from astrosheep.catalog import _formats as formats
 from astrosheep.catalog import count_rows, read, read_chunks, write
-from astrosheep.catalog._columns import as_floats
+from astrosheep.catalog._values import as_floats
 
 TABLES = {"sdss": {"ra": [1.5, 2.5], "g": [19, 20]}, "wise": {"ra": [3.5], "w1": [14]}}
 

@@ -14,9 +14,9 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from astrosheep.catalog import read, read_chunks, write
-from astrosheep.catalog._columns import as_floats
 from astrosheep.catalog._formats import delimited
 from astrosheep.catalog._missing import MISSING_WORDS
+from astrosheep.catalog._values import as_floats
 
 CLEAN = "id,ra,g,name\n1237653651835781245,10.5,19.25,NGC 1\n2,0.125,,b\n3,7,-9999,\n"
 HEAD, BODY = CLEAN.split("\n", 1)

@@ -3,12 +3,12 @@ import pytest
 from astropy.table import vstack
 
 import astrosheep
-from astrosheep.catalog._sampling import sample_of
+from astrosheep.catalog._catalogue import Catalogue
 from astrosheep.sky._area import covered_area, field_area
 
 
 def area_of(table, band="modelMag_i"):
-    sample = sample_of(table)
+    sample = Catalogue(table).sample()
     magnitudes = np.ma.filled(sample.table[band].value, np.nan).astype(float)
     return field_area(sample, np.where((magnitudes > 0) & (magnitudes < 40), magnitudes, np.nan))
 

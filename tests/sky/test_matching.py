@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+from astrosheep.catalog._positions import position_names
 from astrosheep.sky import crossmatch, nearest_neighbours, pairs_within
-from astrosheep.sky._positions import position_names
 
 
 def scatter(seed, rows, dec):

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import astrosheep
-from astrosheep.sky._positions import parse_angle, position_names, positions
+from astrosheep.catalog._positions import position_names
+from astrosheep.sky._positions import parse_angle, positions
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from astropy.table import Column
 
-from .._columns import values_and_mask
+from .._values import values_and_mask
 from . import Cells, check_decoded
 from .promotion import CommonType
 from .text import TextLengths, is_ascii, to_bytes, to_json

@@ -16,7 +16,7 @@ from astropy import units as u
 from astropy.table import Column, MaskedColumn, Table
 from astropy.table.meta import get_header_from_yaml, get_yaml_from_header
 
-from .._columns import table_of
+from .._new_columns import table_of
 from . import Cells, check_size
 from .fields import Field
 from .request import parsing

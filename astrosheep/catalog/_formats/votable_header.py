@@ -10,8 +10,8 @@ from astropy import units as u
 from astropy.table import Table
 
 from ..._schema.keys import meaning_of
-from ...sky._positions import _angle_unit, position_names
 from .._columns import find_meta
+from .._positions import angle_unit, position_names
 from .fields import Field, type_code
 from .metadata import MIXINS, spell_unit
 
@@ -50,7 +50,7 @@ def _mark_positions(
     """Mark the columns that a cross-match would use, and return their COOSYS if it is known."""
     try:
         names = position_names(table)
-        units = [_angle_unit(name, table[name].unit) for name in names]
+        units = [angle_unit(name, table[name].unit) for name in names]
     except ValueError:  # A table needs no positions, nor sound ones, to be saved.
         return None
     if any(table[name].ndim > 1 for name in names):
