@@ -47,11 +47,9 @@ class Layout:
             return self.empty()
         columns = []
         for number, (names, spec) in enumerate(self.columns.items()):
-            spellings = names.split()
+            aliases = names.split()
             found = (
-                service.find(reply, *spellings)
-                if number < 3
-                else find_name(reply.colnames, *spellings)
+                service.find(reply, *aliases) if number < 3 else find_name(reply.colnames, *aliases)
             )
             column = reply[found] if found else np.ma.masked_all(len(reply), spec.dtype)
             values, mask = values_and_mask(column)
@@ -66,7 +64,7 @@ class Layout:
             else:
                 mask = np.zeros(len(values), bool) if mask is None else mask
                 values = np.where(mask, np.zeros((), values.dtype), values)
-            columns.append(spec.column(spellings[0], values, mask))
+            columns.append(spec.column(aliases[0], values, mask))
         return Table(columns, copy=False)
 
 

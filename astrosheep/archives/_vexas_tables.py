@@ -134,7 +134,7 @@ def _find_column(table: Table, given: str | None, ucd: str, *usual: str) -> str 
 
 
 def _with_labels(reply: Table, columns: dict[str, str]) -> Table:
-    """Give the spectroscopic class and redshift the names and spelling that training expects."""
+    """Give the spectroscopic class and redshift the names and values that training expects."""
     label = _find_column(
         reply, columns.get("class"), "src.class", "class", "class_spec", "spec_class"
     )

@@ -48,7 +48,7 @@ class VOService(Service):
         return Reply(Table(columns, copy=False), ("QUERY_STATUS", "OVERFLOW") in infos)
 
     def find(self, reply: Table, *names: str) -> str:
-        """Return a reply's spelling of a column that it must have."""
+        """Return a reply's name for a column that it must have."""
         if found := find_name(reply.colnames, *names):
             return found
         raise self.error(f"sent no column {names[0]!r}, only {list_names(reply.colnames)}.")

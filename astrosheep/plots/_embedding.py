@@ -108,11 +108,11 @@ class Embedding(Diagram):
         if max_rows < _FEWEST_ROWS:
             raise ValueError(f"max_rows must be {_FEWEST_ROWS} or more, not {max_rows}.")
         layout.need_labels()
-        self._reader, self._max_rows, self._seed = layout.bands.reader, max_rows, seed
-        layout.need(self._reader.columns)
+        self._bands, self._max_rows, self._seed = layout.bands.every, max_rows, seed
+        layout.need_bands(*self._bands)
         self._random, self._seen = np.random.default_rng(seed), 0
         # Each kept row's lot, number and class, and then its magnitudes.
-        self._sample = np.empty((3 + len(self._reader.inputs), 0))
+        self._sample = np.empty((3 + len(self._bands), 0))
 
     def add(self, rows: Rows) -> None:
         """Keep the rows with the lowest lots so far."""
@@ -121,8 +121,9 @@ class Embedding(Diagram):
         bar = self._sample[0].max() if self._sample.shape[1] == self._max_rows else 1
         entrants = np.flatnonzero((codes >= 0) & (lots < bar))
         entrants = entrants[np.argsort(lots[entrants])[: self._max_rows]]
-        magnitudes = self._reader.read(rows.table[entrants])
-        new = np.vstack([lots[entrants], entrants + self._seen, codes[entrants], magnitudes])
+        some = rows.table[entrants]
+        magnitudes = [band.read(some) for band in self._bands]
+        new = np.vstack([lots[entrants], entrants + self._seen, codes[entrants], *magnitudes])
         both = np.hstack([self._sample, new])
         self._sample = both[:, np.argsort(both[0])[: self._max_rows]]
         self._seen += len(codes)
@@ -149,7 +150,7 @@ class Embedding(Diagram):
     def _features(self, magnitudes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return scaled colours, shapes and one magnitude for the rows with all, and those rows."""
         enough = np.isfinite(magnitudes).sum(axis=1) >= _WELL_MEASURED * magnitudes.shape[1]
-        inputs = [item for item, kept in zip(self._reader.inputs, enough, strict=True) if kept]
+        inputs = [band.input for band, kept in zip(self._bands, enough, strict=True) if kept]
         complete = np.isfinite(magnitudes[enough]).all(axis=0)
         if len(inputs) < 2 or complete.sum() < _FEWEST_ROWS:
             raise ValueError(

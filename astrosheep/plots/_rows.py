@@ -98,7 +98,7 @@ class Layout:
 
     def need_bands(self, *bands: Band) -> None:
         """Ask for the columns from which some magnitudes are made."""
-        self.need(name for band in bands for name in band.reader.columns)
+        self.need(name for band in bands for name in band.plan.columns)
 
     def has(self, name: str) -> bool:
         """Whether there is such a column, in any letter case."""

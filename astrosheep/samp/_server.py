@@ -18,7 +18,7 @@ class Server(Client):
     """A program named "astrosheep" on the SAMP hub, which returns tables classified.
 
     It works in the background from the moment that it is made, and listens on loopback only.
-    A sender whose table cannot be classified is told why.
+    If a table cannot be classified, its sender gets the reason.
 
     Parameters
     ----------

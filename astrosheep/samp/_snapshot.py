@@ -32,4 +32,6 @@ def _checksums(table: Table) -> dict[str, bytes]:
 def _checksum(column: Any) -> bytes:
     values, mask = values_and_mask(column)
     cells = repr(column.tolist()).encode() if values.dtype.hasobject else values.tobytes()
-    return hashlib.sha256(cells + np.flatnonzero(mask).tobytes()).digest()
+    return hashlib.sha256(
+        cells + np.flatnonzero(False if mask is None else mask).tobytes()
+    ).digest()

@@ -10,7 +10,7 @@ import numpy as np
 from astropy.table import MaskedColumn, Table
 from numpy.typing import ArrayLike
 
-from .._checks import number_between
+from .._checks import checked_edges, number_between
 from .._schema.classes import CLASSES, GALAXY, QSO, STAR, UNLABELLED, class_codes
 from .._schema.keys import Key
 from .._schema.result import DEFAULT_CONFIDENCE, Result
@@ -25,6 +25,7 @@ ZERO_POINT = -0.02
 MOTIONS = {"parallax": "mas", "pmra": "mas/yr", "pmdec": "mas/yr"}
 CORRELATIONS = ("parallax_pmra_corr", "parallax_pmdec_corr", "pmra_pmdec_corr")
 GAIA_MAGNITUDE = "phot_g_mean_mag"
+_MAX_BINS = 200
 _MATCH_FIRST = "Match it to Gaia first, with astrosheep.archives.gaia(table, '1.5arcsec')."
 _SIGNIFICANCE = ColumnSpec(
     "Gaussian sigmas by which parallax and proper motion together differ from zero",
@@ -246,10 +247,7 @@ def _bin_edges(magnitudes: np.ndarray, bins: Sequence[float] | None) -> np.ndarr
     if bins is None:
         whole = np.floor(magnitudes[np.abs(magnitudes) < 40])  # Not 99 or -9999.
         return np.arange(whole.min(), whole.max() + 2) if len(whole) else whole
-    edges = np.asarray(bins, float)
-    if edges.ndim != 1 or len(edges) < 2 or not (np.diff(edges) > 0).all():
-        raise ValueError(f"bins must be two or more rising magnitudes, not {bins}.")
-    return edges
+    return np.array(checked_edges(bins, "bins", _MAX_BINS))
 
 
 def _statistics(values: np.ndarray) -> dict[str, float]:

@@ -71,7 +71,7 @@ def density_map(
     footprint : catalogue, array or path, optional
         The sky that was surveyed: the catalogue that a sample was cut from, or a HEALPix mask
         of covered fractions, as an array or a FITS file of any resolution in the map's frame.
-        Without one, nothing tells an empty pixel from one that was never observed.
+        Without one, an empty pixel looks like one that was never observed.
     nest : bool, optional
         Whether an array given as ``footprint`` is NESTED. By default it is RING, as in healpy.
     min_confidence : float, optional

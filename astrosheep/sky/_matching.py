@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from astropy import units as u
-from astropy.table import Column, MaskedColumn, Table
+from astropy.table import Column, MaskedColumn, Table, represent_mixins_as_columns
 from astropy.utils.masked import Masked
 from scipy.spatial import KDTree
 
@@ -56,13 +56,13 @@ def crossmatch(
     catalogue = Catalogue(left)
     table = catalogue.read()
     matcher = Matcher(Catalogue(right).read(), radius, left_columns, right_columns, threads)
-    if catalogue.is_frame:
-        return _joined_frame(left, matcher.new_columns(table))
+    if catalogue.is_frame:  # A coordinate becomes two columns.
+        return catalogue.as_given(represent_mixins_as_columns(matcher(table)))
     return matcher(table if catalogue.owned else table.copy())
 
 
 def is_match(catalogue: Catalogue) -> bool:
-    """Tell whether a catalogue could be a result of `crossmatch`."""
+    """Return whether a catalogue could be a result of `crossmatch`."""
     return bool(re.fullmatch(r"separation(_\d+)?", catalogue.head.colnames[-1]))
 
 
@@ -83,34 +83,13 @@ class Matcher:
 
     def __call__(self, left: Table) -> Table:
         """Add the matches to a table that no user holds, and return it."""
-        added = self.new_columns(left)
-        left.add_columns(list(added.itercols()), names=added.colnames, copy=False)
-        left.meta.update(added.meta)
-        return left
-
-    def new_columns(self, left: Table) -> Table:
-        """Return the columns and the metadata that a left table gains."""
         index, separation = self._index.nearest(positions(left, *self._left_columns))
         unmatched = index < 0
         added = [_take(column, index, unmatched) for column in self._right.itercols()]
         added.append(_SEPARATION.column("separation", separation, unmatched))
-        names = _free_names(left.colnames, self._right.colnames)
-        return type(left)(added, names=names, meta=dict(self._meta), copy=False)
-
-
-def _joined_frame(frame: Any, added: Table) -> Any:
-    """Return a DataFrame with further columns, in which what is masked is null in any type."""
-    columns = {}
-    for name in added.colnames:
-        if len(added[name].shape) > 1:
-            columns[name] = list(added[name])
-            continue
-        one = Table([added[name]], names=[name])  # A coordinate becomes two columns.
-        one.convert_bytestring_to_unicode()
-        columns |= {part: series.array for part, series in one.to_pandas(index=False).items()}
-    joined = frame.assign(**columns)
-    joined.attrs = joined.attrs | dict(added.meta)
-    return joined
+        left.add_columns(added, names=_free_names(left.colnames, self._right.colnames), copy=False)
+        left.meta = {**left.meta, **self._meta}  # The old one may be a DataFrame's attrs.
+        return left
 
 
 def nearest_neighbours(

@@ -7,6 +7,7 @@ from matplotlib.path import Path
 
 import astrosheep
 from astrosheep import plots
+from astrosheep._schema.keys import Key
 from astrosheep.plots._bands import Bands
 
 
@@ -91,6 +92,28 @@ def test_columns_that_the_user_mapped_are_found_through_the_metadata(ax):
     plots.magnitude_histogram(astrosheep.classify(table, columns=columns), ax=ax)
     assert ax.figure.axes[1].get_xlabel() == "r (mag)"
     assert legend(ax)[0] == f"All ({np.count_nonzero(table['mí r'] > 0)})"
+
+
+def test_a_band_is_read_as_classify_read_it():
+    table = astrosheep.simulate(100)
+    table.remove_columns([name for name in table.colnames if name.startswith("extinction")])
+    table["dust, mine"] = 0.5
+    table.rename_column("modelMag_r", "r, total")
+    result = astrosheep.classify(table, columns={"ebv": "dust, mine", "modelMag_r": "r, total"})
+    result.remove_column("modelMag_u")
+    bands = Bands(result)
+    assert np.nanmedian(table["r, total"] - bands["r"].read(result)) == pytest.approx(1.1425, 1e-3)
+    with pytest.raises(ValueError, match="no band 'modelMag_u'"):
+        bands["modelMag_u"]
+
+
+def test_a_result_that_recorded_no_plan_is_matched_again():
+    table = astrosheep.simulate(100)
+    table.rename_column("modelMag_r", "mine")
+    result = astrosheep.classify(table, columns={"modelMag_r": "mine"})
+    expected = Bands(result)["r"].read(result)
+    del result.meta[Key.COLUMN_PLAN]
+    np.testing.assert_array_equal(Bands(result)["r"].read(result), expected)
 
 
 def test_a_models_own_columns_are_drawn_by_kind_and_their_names_stay_text(ax):
