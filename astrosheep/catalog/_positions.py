@@ -19,7 +19,7 @@ _OTHER_QUANTITY = re.compile(
     r"1950|err|(?<![a-z])(e|d|delta|diff|unc|sig|sigma|std|rms|ivar|var|cov|corr|pm|off|offset"
     r"|min|max|plate|field|tile|cen|center|centre)(?![a-z])"
 )
-_UNIT_SPELLINGS = {
+_UNIT_NAMES = {
     **dict.fromkeys(["deg", "degree", "degrees", "d:m:s", "dms"], u.deg),
     **dict.fromkeys(["h", "hr", "hour", "hours", "h:m:s", "hms"], u.hourangle),
     **dict.fromkeys(["rad", "radian", "radians"], u.rad),
@@ -83,10 +83,10 @@ def _named_position(table: Table, name: str) -> tuple[str, ...]:
 
 def angle_unit(name: str, unit: Any) -> Any:
     """Return a column's angular unit, which its name may give (``ra_rad``), or None."""
-    spelling = str(unit or "").strip("\"' ").lower()
-    if not spelling:
-        return _UNIT_SPELLINGS.get(re.findall("[a-z]+", f"x {name.lower()}")[-1])
-    unit = _UNIT_SPELLINGS.get(spelling, unit)
+    written = str(unit or "").strip("\"' ").lower()
+    if not written:
+        return _UNIT_NAMES.get(re.findall("[a-z]+", f"x {name.lower()}")[-1])
+    unit = _UNIT_NAMES.get(written, unit)
     if not unit.is_equivalent(u.deg):
         raise ValueError(f"Column {name!r} has the unit {unit}, which is not an angle.")
     return unit
