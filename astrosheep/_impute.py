@@ -7,11 +7,11 @@ import numpy as np
 from astropy.table import Column, Table
 
 from ._blocks import for_each_block
+from ._keys import Key
 from ._models.model import Model
 from ._models.ranges import enough_photometry
 from ._models.vexas.ensemble import Ensemble
 from ._models.vexas.imputer import Imputer, no_imputer
-from ._schema.keys import Key
 from .catalog._catalogue import Source, as_table
 from .catalog._columns import find_name
 from .catalog._extending import set_values, with_columns

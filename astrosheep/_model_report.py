@@ -2,9 +2,9 @@
 
 from astropy.table import Table
 
+from ._keys import Key
 from ._models.held_out import HELD_OUT, score_report
 from ._models.model import ModelLike, as_model
-from ._schema.keys import Key
 from .catalog._columns import list_names
 
 

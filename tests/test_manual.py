@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from astrosheep._schema.keys import KEYS
+from astrosheep._keys import KEYS
 
 pytest.importorskip("sphinx")
 

@@ -8,13 +8,13 @@ import numpy as np
 from astropy.table import Table
 
 from .._blocks import for_each_block, single_threaded_blas
+from .._keys import KEYS
 from .._models.devices import choose_device
 from .._models.estimator import Estimator
 from .._models.model import ModelLike
 from .._schema.classes import CLASSES, PROBABILITY_COLUMNS
 from .._schema.columns import CLASS_COLUMNS, RESULT_COLUMNS
 from .._schema.flags import WarningFlag
-from .._schema.keys import KEYS
 from .._schema.population import PriorLike
 from .._schema.result import Result
 from ..catalog._catalogue import Catalogue, Source

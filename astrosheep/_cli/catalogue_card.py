@@ -6,9 +6,9 @@ from astropy.table import Table
 
 from .._classify.options import Options
 from .._classify.plan import Plan
+from .._keys import Key, meaning_of
 from .._models.card import Card
 from .._models.model import as_model
-from .._schema.keys import Key, meaning_of
 from .._schema.provenance import by_reason
 from ..catalog._catalogue import Catalogue
 from ..catalog._columns import column_of, list_names

@@ -10,11 +10,11 @@ from .._blocks import for_each_block
 from .._classify.options import Options
 from .._classify.plan import Sources
 from .._classify.replay import replay
+from .._keys import Key
 from .._models.metrics import cell_edges
 from .._models.model import ModelLike
 from .._models.ranges import enough_photometry
 from .._schema.classes import CLASSES, PROBABILITY_COLUMNS, STAR, class_code
-from .._schema.keys import Key
 from .._schema.population import PriorLike, shares_text
 from .._schema.result import Result
 from ..catalog._catalogue import Catalogue, Source

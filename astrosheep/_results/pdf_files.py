@@ -10,8 +10,8 @@ from astropy.table import Table, vstack
 from numpy.typing import ArrayLike
 
 from .._classify.options import Options
+from .._keys import Key
 from .._models.model import ModelLike, model_files
-from .._schema.keys import Key
 from .._schema.population import Population
 from .._schema.result import Result
 from ..catalog._atomic import PathLike

@@ -8,9 +8,9 @@ from typing import Any, cast
 import numpy as np
 from astropy.table import Table
 
+from .._keys import Key
 from .._schema.classes import CLASSES, PROBABILITY_COLUMNS, class_code
 from .._schema.flags import WarningFlag
-from .._schema.keys import Key
 from .._schema.population import shares_text
 from .._schema.result import Result, is_result
 from ..catalog._atomic import PathLike

@@ -7,9 +7,9 @@ from astropy.table import Table
 from numpy.typing import ArrayLike
 
 from .._checks import whole_number
+from .._keys import Key
 from .._models.metrics import cell_edges
 from .._schema.classes import PROBABILITY_COLUMNS, STAR, class_code
-from .._schema.keys import Key
 from .._schema.result import Result
 from ..catalog._catalogue import Source, as_chunks
 from ..catalog._columns import get_column

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from .keys import Key, as_ascii, from_ascii
+from .._keys import Key, as_ascii, from_ascii
 from .population import TARGETS, Population, as_shares, parse_shares, shares_text
 
 

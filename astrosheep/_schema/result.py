@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from astropy.table import Column, Table
 
+from .._keys import KEYS, Key
 from ..catalog._columns import find_meta, find_name, get_column
 from ..catalog._values import as_floats
 from .classes import PROBABILITY_COLUMNS, class_codes
 from .columns import CLASS_COLUMNS, JOINT_REDSHIFTS, RESULT_COLUMNS, SHEEP_REDSHIFTS, SHEEP_VOTES
-from .keys import KEYS, Key
 from .population import FIELD, TARGETS
 from .provenance import Provenance
 

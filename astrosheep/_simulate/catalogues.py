@@ -6,9 +6,9 @@ import numpy as np
 from astropy.table import Column, Table
 
 from .._checks import whole_number
+from .._keys import Key
 from .._models.field.dimming import SHAPE_NOISE
 from .._schema.classes import CLASSES
-from .._schema.keys import Key
 from .._schema.population import FIELD, as_shares, check_population
 from ..photometry._units import asinh_magnitude
 from ..photometry.surveys import PRESETS

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import requests
 from astropy.table import Table
 
-from .._schema.keys import Key
+from .._keys import Key
 from .._version import __version__
 from ._errors import (
     GatewayTimeoutError,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from astropy.table import MaskedColumn, Table
 
-from .._schema.keys import Key
+from .._keys import Key
 from ..catalog._columns import find_name, get_column, list_names
 from ..catalog._positions import position_names
 from ..catalog._values import as_floats, as_text

@@ -6,14 +6,6 @@ from typing import Any
 
 from astropy.table import Column, Table
 
-from ._missing import MISSING_MARKERS as MISSING_MARKERS
-from ._new_columns import ColumnSpec as ColumnSpec
-from ._new_columns import table_of as table_of
-from ._values import as_floats as as_floats
-from ._values import as_text as as_text
-from ._values import numbers_and_mask as numbers_and_mask
-from ._values import values_and_mask as values_and_mask
-
 _ELEMENT = re.compile(r"(.+)\[(\d+)\]")
 
 

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from astropy.table import Column, MaskedColumn, Table, vstack
 
+from .._keys import Key
 from ._columns import list_names
 from ._formats.promotion import concatenate
 from ._new_columns import table_of
 from ._values import values_and_mask
 
-_RESULT_KEYS = ("AS_MODEL", "AS_METH", "AS_PRIOR", "AS_POP")
-_SELECTED = "AS_SELEC"
+_RESULT_KEYS = (Key.MODEL, Key.METHOD, Key.PRIOR, Key.POPULATION)
 
 
 class PartCheck:
@@ -35,7 +35,7 @@ class PartCheck:
                 f"{first} and {name} are not parts of one catalogue: {list_names(odd)} must be "
                 "in both, with the same units. Leave one of them out, or make them alike."
             )
-        if (_SELECTED in record) != (_SELECTED in first_record) and record and first_record:
+        if (Key.SELECTED in record) != (Key.SELECTED in first_record) and record and first_record:
             raise ValueError(
                 f"One of {first} and {name} is a selected sample, whose rows may be in the other "
                 "and would count twice. Keep samples apart from whole results."
@@ -57,10 +57,12 @@ def _record(table: Table) -> dict[str, str]:
     meta = {str(key).upper(): str(value) for key, value in table.meta.items()}
     record = {key: value for key, value in meta.items() if key.endswith(_RESULT_KEYS)}
     for key, value in meta.items():
-        if key.endswith("AS_PFROM") and value == "estimated":  # Each file has a mix of its own.
-            record[key.replace("AS_PFROM", "AS_PRIOR")] = value
-        elif key.endswith(_SELECTED):
-            record[_SELECTED] = "yes"
+        if (
+            key.endswith(Key.PRIOR_ORIGIN) and value == "estimated"
+        ):  # Each file has a mix of its own.
+            record[key.replace(Key.PRIOR_ORIGIN, Key.PRIOR)] = value
+        elif key.endswith(Key.SELECTED):
+            record[Key.SELECTED] = "yes"
     return record
 
 

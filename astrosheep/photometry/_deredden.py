@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from astropy.table import Table
 
-from .._schema.keys import Key
+from .._keys import Key
 from ..catalog._catalogue import Source, as_table
 from ..catalog._columns import column_name, column_of, get_column, list_names
 from ..catalog._frames import as_given

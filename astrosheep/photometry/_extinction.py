@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from astropy.table import Table
 
-from .._schema.keys import Key
+from .._keys import Key
 from ..catalog._columns import find_meta
 from ._cells import Rows, is_text
 from ._inputs import Input

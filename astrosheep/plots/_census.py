@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from .._keys import KEYS
 from .._models.field.counts import I_BAND_MICRONS, quasars_brighter_than
 from .._schema.classes import QSO
 from .._schema.counts import Counts
-from .._schema.keys import KEYS
 from .._schema.result import DEFAULT_CONFIDENCE, Result
 from ..catalog._positions import position_names
 from ..sky._area import filled_area

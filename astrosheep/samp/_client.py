@@ -19,7 +19,7 @@ from astropy.table import Table
 from pyvo import samp
 
 from .. import catalog
-from .._schema.keys import as_ascii
+from .._keys import as_ascii
 from ..catalog._catalogue import as_table
 
 # In the order that we would send them: only VOTable carries any text and every null.

@@ -6,8 +6,8 @@ from typing import Any
 
 from .._classify.classifier import classify
 from .._classify.options import Options
+from .._keys import as_ascii
 from .._models.model import ModelLike, as_model
-from .._schema.keys import as_ascii
 from ._client import LOAD_FORMATS, Client, new_reference
 from ._fetching import MAX_BYTES, fetch_table
 

@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 
 from .._checks import checked_edges, number_between
 from .._schema.classes import CLASSES, GALAXY, QSO, STAR, UNLABELLED, class_codes
-from .._schema.keys import Key
 from .._schema.result import DEFAULT_CONFIDENCE, Result
 from ..catalog._catalogue import as_table
 from ..catalog._columns import find_name, get_column

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from astropy.table import Table
 
+from .._keys import Key
 from .._schema.classes import CLASSES, QSO
 from .._schema.counts import Counts
-from .._schema.keys import Key
 from .._schema.result import Result
 from ..catalog._catalogue import Source, as_chunks
 from ..catalog._new_columns import ColumnSpec

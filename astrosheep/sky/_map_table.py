@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from astropy.table import Table
 
+from .._keys import Key
 from .._schema.classes import CLASSES, STAR
-from .._schema.keys import Key
 from ..catalog._new_columns import ColumnSpec
 from ._counting import look_up
 from ._coverage import Footprint

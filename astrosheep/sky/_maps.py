@@ -14,10 +14,10 @@ from numpy.typing import ArrayLike
 from .. import catalog
 from .._blocks import for_each_block
 from .._checks import checked_edges
+from .._keys import Key
 from .._runtime import thread_count
 from .._schema.classes import CLASSES, PROBABILITY_COLUMNS, STAR
 from .._schema.counts import check_confidence
-from .._schema.keys import Key
 from .._schema.result import DEFAULT_CONFIDENCE, Result
 from ..catalog._atomic import PathLike
 from ..catalog._catalogue import Source, as_chunks

@@ -11,8 +11,8 @@ from astropy.table import Column, MaskedColumn, Table, represent_mixins_as_colum
 from astropy.utils.masked import Masked
 from scipy.spatial import KDTree
 
+from .._keys import Key
 from .._runtime import thread_count
-from .._schema.keys import Key
 from ..catalog._catalogue import Catalogue, Source
 from ..catalog._new_columns import ColumnSpec
 from ._positions import parse_angle, positions, unit_vectors

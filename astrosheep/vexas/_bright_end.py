@@ -4,7 +4,7 @@ import numpy as np
 from astropy import units as u
 from astropy.table import Table
 
-from .._schema.keys import Key
+from .._keys import Key
 from ..catalog._catalogue import as_table
 from ..catalog._columns import find_name
 from ..catalog._extending import set_values, with_columns

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from astropy.table import Table
 
-from .._schema.keys import Key, as_ascii
+from .._keys import Key, as_ascii
 from .._train import usable_inputs
 from ..catalog._catalogue import as_table
 from ..catalog._columns import find_name, get_column, list_names

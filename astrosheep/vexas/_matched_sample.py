@@ -6,8 +6,8 @@ import numpy as np
 from astropy import units as u
 from astropy.table import Table
 
+from .._keys import Key
 from .._schema.classes import CLASSES, UNLABELLED, class_codes
-from .._schema.keys import Key
 from ..catalog._catalogue import as_chunks, as_table
 from ..catalog._columns import get_column
 from ..catalog._extending import with_columns

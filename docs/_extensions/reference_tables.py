@@ -10,7 +10,7 @@ from docutils.parsers.rst import directives
 from sphinx.util.docutils import SphinxDirective
 
 from astrosheep._cli import build_parser
-from astrosheep._schema.keys import KEYS
+from astrosheep._keys import KEYS
 
 
 def plain(text):

@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     """Write the map, and print the counts against confidence and the mean densities."""
-    from ..._schema.keys import Key
+    from ..._keys import Key
     from ...catalog._stream import check_output
     from ...sky._map_file import map_file
     from ...sky._maps import check_map_name, write_map

@@ -130,7 +130,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _could_be_ours(existing: Any) -> bool:
-    from ..._schema.keys import Key
+    from ..._keys import Key
 
     head = existing.head
     return Key.SERVICE in head.meta or any(map(_OWN_COLUMN.fullmatch, head.colnames))

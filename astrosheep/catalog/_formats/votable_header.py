@@ -9,7 +9,7 @@ import numpy as np
 from astropy import units as u
 from astropy.table import Table
 
-from ..._schema.keys import meaning_of
+from ..._keys import meaning_of
 from .._columns import find_meta
 from .._positions import angle_unit, position_names
 from .fields import Field, type_code
