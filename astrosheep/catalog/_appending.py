@@ -30,7 +30,7 @@ class TextCopy(NamedTuple):
         if format not in _SEPARATORS or not catalogue.owned or len(catalogue.files) != 1:
             return None
         file = catalogue.files[0]
-        if file.found_format() != "csv":
+        if file.found_format != "csv":
             return None
         from ._formats.csv import readers
 

@@ -41,7 +41,7 @@ class Catalogue:
     Parameters
     ----------
     source
-        Nothing is read from it until that is needed.
+        No file is read until that is needed.
     table, format
         As for `read`.
 
@@ -67,6 +67,7 @@ class Catalogue:
         self.files: list[File] = []
         self._parts: list[Any] = []
         self._later: Iterator[Any] | None = None  # The parts of an iterator that are yet to come.
+        self._is_begun = False
         self._converted: Table | None = None
         parts, is_iterator = self._expanded(source, table, format), isinstance(source, Iterator)
         for part in parts:
@@ -195,6 +196,9 @@ class Catalogue:
             yield empty
 
     def _named_parts(self) -> Iterator[tuple[Path | str, Any]]:
+        if self._later and self._is_begun:
+            raise ValueError("The chunks are used up. Give a list of them, or a file.")
+        self._is_begun = True
         for number, part in enumerate(itertools.chain(self._parts, self._later or ()), 1):
             yield part.path if isinstance(part, File) else f"table {number}", part
 
@@ -224,8 +228,8 @@ class Catalogue:
             sampler = Sampler()
             if self._later:
                 self._rest = _spooled(_sampled(self.chunks(), sampler))
-            elif self._whole is not None:
-                sampler.add(self._whole)
+            elif self._whole is not None or (self._started and self.is_one_chunk()):
+                sampler.add(self.read())
             else:
                 self._sample_parts(sampler, progress=progress and bool(self.files))
             self._sample = sampler.sample()

@@ -1,6 +1,7 @@
 """One catalogue file, handed to the module of its format."""
 
 import contextlib
+import functools
 import importlib
 import lzma
 import sys
@@ -44,7 +45,7 @@ class File:
         self, columns: frozenset[str] | None = None, *, whole: bool = False
     ) -> Iterator[Table]:
         """Yield the table in one piece or in chunks, with only some columns, in lower case."""
-        request, format = Request(self.path, self.table, columns, whole), self.found_format()
+        request, format = Request(self.path, self.table, columns, whole), self.found_format
         with explained(self.path):
             if format in _READERS:
                 tables = _module(format).read(request)
@@ -66,15 +67,16 @@ class File:
         found = self._shortcut("read_rows", wanted)
         return found and (with_properties(found[0], self.properties), found[1])
 
+    @functools.cached_property
     def found_format(self) -> str:
-        """Return the format that was given, or else that of the content."""
+        """The format that was given, or else that of the content."""
         with explained(self.path):
             format = (self.format or format_of_content(Request(self.path))).lower()
         return "ascii.ipac" if format == "ipac" else _READERS.get(format, format)
 
     def _shortcut(self, name: str, *arguments: Any) -> Any:
         """Call a function that only some formats have."""
-        format = self.found_format()
+        format = self.found_format
         if format not in _READERS or not (function := getattr(_module(format), name, None)):
             return None
         with explained(self.path):

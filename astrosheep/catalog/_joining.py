@@ -57,9 +57,7 @@ def _record(table: Table) -> dict[str, str]:
     meta = {str(key).upper(): str(value) for key, value in table.meta.items()}
     record = {key: value for key, value in meta.items() if key.endswith(_RESULT_KEYS)}
     for key, value in meta.items():
-        if (
-            key.endswith(Key.PRIOR_ORIGIN) and value == "estimated"
-        ):  # Each file has a mix of its own.
+        if key.endswith(Key.PRIOR_ORIGIN) and value == "estimated":  # Each part has its own mix.
             record[key.replace(Key.PRIOR_ORIGIN, Key.PRIOR)] = value
         elif key.endswith(Key.SELECTED):
             record[Key.SELECTED] = "yes"

@@ -11,6 +11,7 @@ from astropy.table import MaskedColumn, Table
 from numpy.typing import ArrayLike
 
 from .._checks import checked_edges, number_between
+from .._keys import Key
 from .._schema.classes import CLASSES, GALAXY, QSO, STAR, UNLABELLED, class_codes
 from .._schema.result import DEFAULT_CONFIDENCE, Result
 from ..catalog._catalogue import as_table

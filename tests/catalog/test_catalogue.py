@@ -54,6 +54,13 @@ def test_every_source_gives_the_same_head_sample_and_rows(sources, monkeypatch):
         assert catalogue.owned == ("file" in name or name == "folder")
 
 
+def test_an_iterator_is_never_read_in_part(sources):
+    catalogue = Catalogue(sources["mixture"])
+    assert len(catalogue.read()) == 300
+    with pytest.raises(ValueError, match="used up"):
+        catalogue.read()
+
+
 def test_an_iterator_names_its_files_before_they_are_read(sources):
     assert Catalogue(sources["iterator of files"]).paths == sources["files"]
 

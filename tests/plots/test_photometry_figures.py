@@ -7,7 +7,7 @@ from matplotlib.path import Path
 
 import astrosheep
 from astrosheep import plots
-from astrosheep._schema.keys import Key
+from astrosheep._keys import Key
 from astrosheep.plots._bands import Bands
 
 
