@@ -1,6 +1,6 @@
 """Classify a table with a model of any method."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -37,6 +37,7 @@ def classify(
     columns: Mapping[str, str] | None = None,
     population: str | None = None,
     prior: PriorLike = None,
+    ignore: Iterable[str] = (),
     prefix: str = "",
     overwrite: bool = False,
     device: str = "auto",
@@ -61,6 +62,9 @@ def classify(
         is the sky's. "equal" gives every class the same odds at every magnitude, and "estimate"
         fits a mix to a table that was not chosen by its colours. A mix of your own is written
         as ``{"GALAXY": 0.7, "QSO": 0.05, "STAR": 0.25}``.
+    ignore : list of {"dust", "position", "astrometry"}, optional
+        Leave out the dust map, the density of stars by position, or Gaia's parallax and proper
+        motion. Each is used by default wherever the columns allow.
     prefix : str
         Put before the names of the new columns and metadata.
     overwrite : bool
@@ -91,6 +95,7 @@ def classify(
         columns=columns,
         population=population,
         prior=prior,
+        ignore=ignore,
         prefix=prefix,
         overwrite=overwrite,
         device=device,

@@ -1,7 +1,7 @@
 """Classify a file of any size in fixed memory."""
 
 import functools
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from .._models.model import ModelLike, model_files
@@ -25,6 +25,7 @@ def classify_file(
     columns: Mapping[str, str] | None = None,
     population: str | None = None,
     prior: PriorLike = None,
+    ignore: Iterable[str] = (),
     prefix: str = "",
     overwrite: bool = False,
     device: str = "auto",
@@ -41,7 +42,7 @@ def classify_file(
     ----------
     source, destination : path-like
         The catalogue, and the file to write, which may not be the same one.
-    model, columns, population, prior, prefix, device, threads
+    model, columns, population, prior, ignore, prefix, device, threads
         As for `classify`.
     overwrite : bool
         Whether to replace an earlier result, at ``destination`` or in ``source``'s columns. A
@@ -62,6 +63,7 @@ def classify_file(
         columns=columns,
         population=population,
         prior=prior,
+        ignore=ignore,
         prefix=prefix,
         overwrite=overwrite,
         device=device,

@@ -1,10 +1,11 @@
 """The options of `~astrosheep.classify`, checked once for every route."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from .._runtime import thread_count
 from .._schema.population import EQUAL, ESTIMATE, PriorLike, as_shares, check_population
+from .._schema.terms import checked_terms
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -14,6 +15,7 @@ class Options:
     columns: Mapping[str, str] | None = None
     population: str | None = None
     prior: PriorLike = None
+    ignore: Iterable[str] = ()
     prefix: str = ""
     overwrite: bool = False
     device: str = "auto"
@@ -24,6 +26,7 @@ class Options:
         if self.prior not in (None, EQUAL, ESTIMATE):
             as_shares(self.prior)
         thread_count(self.threads)
+        object.__setattr__(self, "ignore", checked_terms(self.ignore))
 
     def of_the_answers(self) -> str:
         """Return the options that change a result, as text that is the same when they are."""

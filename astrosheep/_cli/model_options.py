@@ -21,6 +21,15 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
         "(default: the model's own, which for a field is the sky's)",
     )
     add(
+        "--ignore",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="TERM",
+        help="leave out dust (the map), position (stars by Galactic coordinates) or astrometry "
+        "(Gaia); each is used by default wherever the columns allow",
+    )
+    add(
         "--column",
         action="append",
         default=[],
@@ -36,6 +45,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
 def model_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """Return the options as keywords of `classify`."""
     from .._schema.population import EQUAL, ESTIMATE, FIELD, TARGETS, as_shares, parse_shares
+    from .._schema.terms import checked_terms
 
     prior = arguments.prior
     if prior not in (None, EQUAL, ESTIMATE):
@@ -46,6 +56,7 @@ def model_options(arguments: argparse.Namespace) -> dict[str, Any]:
         if not (name and column) or name in columns:
             raise ValueError(f"Give --column once for each name, as modelMag_u=my_u, not {pair!r}.")
         columns[name] = column
+    ignore = checked_terms(arguments.ignore)
     plain = ("model", "population", "prefix", "overwrite", "device", "threads")
     options = {name: getattr(arguments, name) for name in plain}
-    return options | {"prior": prior, "columns": columns or None}
+    return options | {"prior": prior, "columns": columns or None, "ignore": ignore}

@@ -35,6 +35,7 @@ def redshift_pdf(
     columns: Mapping[str, str] | None = None,
     population: str | None = None,
     prior: PriorLike = None,
+    ignore: Iterable[str] = (),
     prefix: str = "",
     overwrite: bool = False,
     threads: int | None = None,
@@ -55,7 +56,7 @@ def redshift_pdf(
         a result records, and otherwise as in `classify`. Give it for a result of your own model.
     given : {"GALAXY", "QSO"}, optional
         The class to assume. By default each one's solution is weighed by its probability.
-    columns, population, prior, prefix, overwrite, threads : optional
+    columns, population, prior, ignore, prefix, overwrite, threads : optional
         As in `classify`. Giving a population or a prior sets aside those of a result.
 
     Returns
@@ -68,6 +69,7 @@ def redshift_pdf(
         columns=columns,
         population=population,
         prior=prior,
+        ignore=ignore,
         prefix=prefix,
         overwrite=overwrite,
         threads=threads,

@@ -2,7 +2,7 @@
 
 import contextlib
 import pickle
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -28,6 +28,7 @@ def classify(
     columns: Mapping[str, str] | None = None,
     population: str | None = None,
     prior: PriorLike = None,
+    ignore: Iterable[str] = (),
     prefix: str = "",
     overwrite: bool = False,
     device: str = "cpu",
@@ -41,7 +42,7 @@ def classify(
     ----------
     source : dask.dataframe.DataFrame, lsdb.Catalog or path
         The photometry, or a HATS folder that holds it.
-    model, columns, population, prior, prefix, overwrite
+    model, columns, population, prior, ignore, prefix, overwrite
         As for `astrosheep.classify`. The first partition is computed now, to find the columns.
         So is a sample of all of them, if the population or the prior needs one.
     device : {"cpu", "cuda"}, optional
@@ -59,6 +60,7 @@ def classify(
         columns=columns,
         population=population,
         prior=prior,
+        ignore=ignore,
         prefix=prefix,
         overwrite=overwrite,
         device=device,
