@@ -12,15 +12,9 @@ import astrosheep
 from astrosheep.sklearn import Classifier
 
 from .peers import CatBoostScript, features, scores_with_sklearn
-from .timing import compare, data_folder, python, timed
+from .timing import compare, data_folder, python, resampled, timed
 
 R_EDGES = [14, 18, 19, 20, 23]
-
-
-def resampled(table, rows, path):
-    """Rows drawn at random, as Table.read gives them from FITS."""
-    table[np.random.default_rng(0).integers(len(table), size=rows)].write(path, overwrite=True)
-    return Table.read(path)
 
 
 def at_size(label, table, peer, estimator, device):

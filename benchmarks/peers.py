@@ -10,11 +10,22 @@ BANDS = ("modelMag_", "psfMag_", "w1mpro", "w2mpro", "w3mpro", "j_m_", "h_m_", "
 QUIET = {"verbose": 0, "allow_writing_files": False}
 
 
-def features(table):
+def features(table, bands=BANDS):
     """Every magnitude and every difference of two, in the column order CatBoost reads fastest."""
-    columns = [np.ma.filled(table[n], np.nan) for n in table.keys() if n.startswith(BANDS)]  # noqa: SIM118
-    bands = [np.where(np.abs(m) < 90, m, np.nan).astype("f4") for m in map(np.asarray, columns)]
-    return np.array(bands + [blue - red for blue, red in combinations(bands, 2)]).T
+    columns = {n: np.ma.filled(table[n], np.nan) for n in table.keys() if _is_band(n, bands)}  # noqa: SIM118
+    magnitudes = [_magnitudes(name, np.asarray(values)) for name, values in columns.items()]
+    return np.array(magnitudes + [blue - red for blue, red in combinations(magnitudes, 2)]).T
+
+
+def _is_band(name, bands):
+    """A tuple gives the starts of the bands' names, and a list the whole names."""
+    return name.startswith(bands) if isinstance(bands, tuple) else name in bands
+
+
+def _magnitudes(name, values):
+    if "flux" in name:
+        return (22.5 - 2.5 * np.log10(np.where(values > 0, values, np.nan))).astype("f4")
+    return np.where(np.abs(values) < 90, values, np.nan).astype("f4")
 
 
 def class_numbers(table):
@@ -24,14 +35,15 @@ def class_numbers(table):
 class CatBoostScript:
     """Fit on a labelled table, then call on others. It pickles, so a fit can be kept."""
 
-    def __init__(self, table):
-        x, log_z = features(table), np.log1p(np.asarray(table["redshift"], float))
+    def __init__(self, table, bands=BANDS):
+        self.bands = bands
+        x, log_z = features(table, bands), np.log1p(np.asarray(table["redshift"], float))
         self.classifier = CatBoostClassifier(**QUIET).fit(x, class_numbers(table))
         self.regressor = CatBoostRegressor(loss_function="MAE", learning_rate=0.08, **QUIET)
         self.regressor.fit(x, log_z)
 
     def _predict(self, table):
-        pool = Pool(features(table))
+        pool = Pool(features(table, self.bands))
         probabilities = self.classifier.predict_proba(pool)
         best = probabilities.argmax(axis=1)
         numbers = dict(zip(("p_galaxy", "p_qso", "p_star"), probabilities.T, strict=True))

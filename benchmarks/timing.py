@@ -7,11 +7,20 @@ import sys
 import time
 from pathlib import Path
 
+import numpy as np
+from astropy.table import Table
+
 
 def data_folder():
     if "ASTROSHEEP_DATA" not in os.environ:
         raise SystemExit("Set ASTROSHEEP_DATA to the folder that holds data/sdss_wise_train.fits.")
     return Path(os.environ["ASTROSHEEP_DATA"]) / "data"
+
+
+def resampled(table, rows, path):
+    """Rows drawn at random, as Table.read gives them from FITS."""
+    table[np.random.default_rng(0).integers(len(table), size=rows)].write(path, overwrite=True)
+    return Table.read(path)
 
 
 def timed(call):

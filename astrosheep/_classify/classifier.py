@@ -105,7 +105,7 @@ def classify(
     whole = catalogue.read()
     with single_threaded_blas():  # Once for both steps.
         plan = Plan.decide(Catalogue(whole), model, options)
-        classifier = Classifier(plan, whole, options, rows=len(whole))
+        classifier = Classifier(plan, whole, options, gpu_pays=len(whole) >= GPU_ROWS)
         result = classifier(whole, owned=catalogue.owned or catalogue.is_frame)
     return catalogue.as_given(result, classifier.names)
 
@@ -119,8 +119,8 @@ class Classifier:
     head : `~astropy.table.Table`
         The catalogue's first rows.
     options : Options
-    rows : int, optional
-        The catalogue's length, if it is known, for the choice of device.
+    gpu_pays : bool
+        Whether ``device="auto"`` may choose a GPU.
     for_file : bool
         Whether ``overwrite`` was given for a file, and so must not cost a user's own column.
 
@@ -138,7 +138,7 @@ class Classifier:
         head: Table,
         options: Options,
         *,
-        rows: int | None = None,
+        gpu_pays: bool = False,
         for_file: bool = False,
     ) -> None:
         self.plan, self.options = plan, options
@@ -146,7 +146,7 @@ class Classifier:
         view = Result(head, options.prefix)
         self.names = [view.name(name) for name in self._outputs]
         self.replaced = _replaced_columns(view, self.names, options.overwrite, for_file)
-        self.device = choose_device(options.device, gpu_pays=(rows or 0) >= GPU_ROWS)
+        self.device = choose_device(options.device, gpu_pays=gpu_pays)
         self._on_gpu: Estimator | None = None
         # An earlier result's keys all go with it, as do those of its p(z) and of a selection.
         stale = [key for key, info in KEYS.items() if info.of_result] if view.own_columns else []

@@ -88,7 +88,7 @@ def write_classified(
     format, overwrite = output_format(destination, format), options.overwrite
     check_result_file(destination, [catalogue, *model_files(model)], overwrite=overwrite)
     plan, summary = Plan.decide(catalogue, model, options), Summary(options.prefix)
-    classifier = Classifier(plan, catalogue.head, options, rows=catalogue.rows, for_file=True)
+    classifier = Classifier(plan, catalogue.head, options, for_file=True)
     compute = functools.partial(classifier, owned=catalogue.owned)
     alone = functools.partial(compute, threads=1)
     stream(

@@ -19,7 +19,7 @@ def add_training_options(parser: argparse.ArgumentParser, *, truth: bool = True)
         ("extra", "further columns that are not bands"),
     ]:
         add(f"--{name}", nargs="+", metavar="COLUMN", help=f"{text}; spaces or commas between")
-    add("--seed", type=int, default=0, help="one seed gives one model (default: 0)")
+    add("--seed", type=int, default=0, help="on the CPU, one seed gives one model (default: 0)")
     add("--device", default="auto", help="auto (the default), cpu or cuda")
     add(
         "--option",

@@ -93,7 +93,7 @@ def train(
     start : Model, str or path-like, optional
         A "joint" model to fine-tune: its file, or a pretrained one's name such as "sdss".
     seed : int
-        One seed and one input give one model.
+        On the CPU, one seed and one input give one model. A GPU's sums are not repeatable.
     device : {"auto", "cpu", "cuda"}
         "auto" uses a GPU, if there is one, for a large table.
     progress : bool

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 from astrosheep._models.boosters import BOOSTERS, DeviceWarning, Rows
+from astrosheep._models.boosters.base import Fit
+from astrosheep._models.boosters.catboost_trees import catboost_settings
 
 FEATURES = np.random.default_rng(0).normal(size=(4, 400)).astype("f4")
 TARGETS = {
@@ -90,3 +92,10 @@ def test_bad_bytes_and_shapes_are_value_errors(kind):
 def test_rows_of_one_class_give_that_class(kind, label):
     booster = kind.fit(Rows(FEATURES, np.full(400, label)), "binary", FAST, trees=20)
     np.testing.assert_allclose(booster.predict(FEATURES), label, atol=0.1)
+
+
+def test_catboost_fits_by_one_method_on_every_device():
+    request = Fit(Rows(FEATURES, FEATURES[0]), "absolute", {}, 10, None, 0, 0, 1)
+    on_cpu, on_gpu = (catboost_settings(request, device) for device in ("cpu", "cuda"))
+    assert on_cpu.items() <= on_gpu.items()
+    assert (on_gpu["leaf_estimation_method"], on_gpu["boosting_type"]) == ("Exact", "Plain")

@@ -8,6 +8,24 @@ import numpy as np
 
 from .base import Booster, Fit, Rows, gpu_number
 
+_LOSSES = {"squared": "RMSE", "absolute": "MAE", "binary": "Logloss", "multiclass": "MultiClass"}
+
+
+def catboost_settings(fit: Fit, device: str) -> dict[str, Any]:
+    """Return the settings of a fit, with the method named wherever a GPU's default differs."""
+    common = {"loss_function": _LOSSES[fit.objective], "iterations": fit.trees}
+    common |= {"random_seed": fit.seed, "thread_count": fit.threads, "allow_const_label": True}
+    common |= {"logging_level": "Silent", "allow_writing_files": False, "boosting_type": "Plain"}
+    if fit.objective == "absolute":
+        common["leaf_estimation_method"] = "Exact"
+    settings = common | fit.classes("classes_count") | dict(fit.settings)
+    if fit.objective == "binary":  # Otherwise it refuses rows that are all of one class.
+        settings["class_names"] = [0.0, 1.0]
+    if device != "cpu":
+        settings.pop("rsm", None)  # Its GPU code cannot sample features.
+        settings |= {"task_type": "GPU", "devices": str(gpu_number(device))}
+    return settings
+
 
 class CatBoost(Booster):
     """Its trees are stored in the cbm format, without metadata."""
@@ -32,22 +50,7 @@ class CatBoost(Booster):
                 rows.binned["catboost"] = data
             return rows.binned["catboost"]
 
-        losses = {
-            "squared": "RMSE",
-            "absolute": "MAE",
-            "binary": "Logloss",
-            "multiclass": "MultiClass",
-        }
-        common = {"loss_function": losses[fit.objective], "iterations": fit.trees}
-        common |= {"random_seed": fit.seed, "thread_count": fit.threads, "allow_const_label": True}
-        common |= {"logging_level": "Silent", "allow_writing_files": False}
-        settings = common | fit.classes("classes_count") | dict(fit.settings)
-        if fit.objective == "binary":  # Otherwise it refuses rows that are all of one class.
-            settings["class_names"] = [0.0, 1.0]
-        if device != "cpu":
-            settings.pop("rsm", None)  # Its GPU code cannot sample features.
-            settings |= {"task_type": "GPU", "devices": str(gpu_number(device))}
-        model = catboost.CatBoost(settings).fit(
+        model = catboost.CatBoost(catboost_settings(fit, device)).fit(
             pool(fit.rows),
             eval_set=pool(fit.validation) if fit.validation else None,
             early_stopping_rounds=fit.patience if fit.validation else None,
