@@ -194,16 +194,14 @@ def _bounded_by_text(table: Table) -> Iterator[Table]:
         np.array([len(cell) if isinstance(cell, str) else 0 for cell in np.asarray(column)], int)
         for column in objects
     ]
-
-    def pieces(start: int, stop: int) -> Iterator[Table]:
+    spans = [(0, len(table))]
+    while spans:
+        start, stop = spans.pop()
         padded = (stop - start) * sum(column[start:stop].max(initial=0) for column in lengths)
-        if padded <= CHUNK_BYTES // 8 or stop - start < 2:
-            yield table if stop - start == len(table) else table[start:stop]
+        if padded > CHUNK_BYTES // 8 and stop - start > 1:
+            spans += [((start + stop) // 2, stop), (start, (start + stop) // 2)]
         else:
-            yield from pieces(start, middle := (start + stop) // 2)
-            yield from pieces(middle, stop)
-
-    return pieces(0, len(table))
+            yield table if stop - start == len(table) else table[start:stop]
 
 
 def _in_pieces(chunks: Iterator[list[Cells]]) -> Iterator[list[Cells]]:
