@@ -1,6 +1,7 @@
 """The readers of magnitudes and fluxes, and of their errors."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -34,8 +35,9 @@ _BRIGHTEST_INFRARED = -9.0  # Stars pass 0 in Vega magnitudes.
 _BRIGHTEST_Z = 10.0  # In a column called z, a smaller value may be a redshift.
 _LARGEST_FLUX = 1e15  # In nanomaggies, and brighter than any star.
 _LARGEST_ERROR = 9.9  # From 9.99 upwards, and below 0, an error is a marker.
-# A band's errors have these names only if the other bands' do, since a redshift's have them too.
-_REDSHIFT_ERRORS = {"zerr": "rerr", "z_err": "r_err", "e_z": "e_r", "err_z": "err_r"}
+# Such a name may be a redshift's or an inclination's error, unless another band has it too.
+_BARE_ERROR = re.compile(r"(e|err)?_?\{\}_?(err)?")
+_UNMATCHED = -1  # What some joins give every flux of a row with no match.
 
 
 @dataclass(frozen=True)
@@ -109,7 +111,8 @@ class Band(Reader):
             shared["has_upper_limits"] = is_cut and own.has_upper_limits
         if not system:
             offset = item.vega_offset if item.kind == "magnitude" else None
-            return Flux(**shared, softening=item.softening, scale=scale, vega_offset=offset)
+            shared |= {"softening": item.softening, "is_surveyed": bool(match.preset)}
+            return Flux(**shared, scale=scale, vega_offset=offset)
         brightest = 0 if own.is_optical else _BRIGHTEST_INFRARED
         return Magnitude(
             **shared,
@@ -132,7 +135,7 @@ class Band(Reader):
         if self.weight and (unweighted := rows.numbers(self.weight) == 0).any():
             # DESI gives some sources fluxes from elsewhere, with no weight in any band.
             weighted = np.logical_or.reduce([rows.numbers(name) > 0 for name in rows.weights])
-            valid &= ~(unweighted & (weighted | (values == 0)))
+            valid &= ~(unweighted & weighted)
         if self.noise:
             errors = self._errors(values, self.noise.read(rows), self.noise.is_of_flux)
             if self.max_error:
@@ -199,6 +202,17 @@ class Flux(Band):
 
     scale: float = 1.0  #: What brings them to nanomaggies.
     vega_offset: float | None = None
+    is_surveyed: bool = True  #: Whether 0 and -1 may mark a band that was not observed.
+
+    def read(self, rows: Rows, out: np.ndarray) -> None:
+        super().read(rows, out)
+        values, errors = rows.numbers(self.column), rows.bands[self.column].errors
+        if self.is_surveyed and (zero := values == 0).any():
+            blank(out, ~zero if errors is None else ~zero | ((errors > 0) & (errors < np.inf)))
+        if self.is_surveyed and len(rows.fluxes) > 1 and (values == _UNMATCHED).any():
+            fluxes = np.array([rows.numbers(name) for name in rows.fluxes])
+            others = is_number(fluxes) & (fluxes != _UNMATCHED) & (fluxes != 0)
+            blank(out, others.any(axis=0) | (values != _UNMATCHED))
 
     def measured(self, values: np.ndarray) -> np.ndarray:
         return is_number(values, _LARGEST_FLUX / self.scale)
@@ -276,19 +290,22 @@ def find_noise(
     """Return a column's errors in the best form that the table has, and its weights."""
     preset = match.preset or Preset("", "", {})
 
+    def is_sure(pattern: str) -> bool:
+        if not _BARE_ERROR.fullmatch(pattern) or column == own.band != "z":
+            return True
+        return any(names.present([pattern], band) for band in preset.filters if band != own.band)
+
     def find(patterns: Sequence[str], *others: str) -> str:
-        spelled = (*preset.spellings(patterns, own.band), *others)
-        kept = [
-            n for n in spelled if n not in _REDSHIFT_ERRORS or names.spelled(_REDSHIFT_ERRORS[n])
-        ]
-        return names.find(kept, beside=column) or ""
+        kept = [pattern for pattern in patterns if is_sure(pattern)]
+        return names.find([*preset.spellings(kept, own.band), *others], beside=column) or ""
 
     # A survey's magnitudes stand without its fluxes' weights, unless they are made from them.
     weight = find(preset.weights) if flux_scale or own.kind == "flux" else ""
     if flux_scale and (error := find(preset.flux_errors)):
         return Noise(error, "flux", flux_scale), weight
     own_errors = (*preset.errors, f"e_{match.candidate.name}") if match.preset else ()
-    error = find(preset.all_errors if names.given else own_errors, own.error_column)
+    keys = preset.spellings(preset.all_errors, own.band) if names.given else []
+    error = find(own_errors, own.error_column, *(key for key in keys if key.lower() in names.given))
     if error and (scale := magnitude_scale(names.unit(error))):
         return Noise(error, scale=scale), weight
     if weight:

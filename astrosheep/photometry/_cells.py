@@ -30,7 +30,8 @@ class Rows:
     arrays: Arrays
     rows: slice
     ebv: np.ndarray | None = None  #: E(B-V) from a dust map.
-    weights: Collection[str] = ()  #: All the columns of inverse variances that are read.
+    fluxes: Collection[str] = ()  #: All the columns of fluxes that are read.
+    weights: Collection[str] = ()  #: And of inverse variances.
     bands: dict[str, BandValues] = field(default_factory=dict)  #: By their columns.
     kept: dict[Any, Any] = field(default_factory=dict)
 

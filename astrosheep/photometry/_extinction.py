@@ -13,7 +13,7 @@ from ._matching import Matcher
 from ._names import Names
 from ._records import Record
 from ._units import POGSON, magnitude_scale
-from .surveys import REDDENING_NAMES, SURVEYS
+from .surveys import CORRECTED_TABLES, REDDENING_NAMES, SURVEYS
 from .surveys._types import ExtinctionColumn
 
 # This column says for each row what Key.DEREDDENED does, and survives formats with no metadata.
@@ -82,6 +82,7 @@ class Dust:
                         self._by_band[survey.name, band] = found
                         if not self.reddening and constants.extinction:
                             self.reddening = _scaled(found, 1 / constants.extinction)
+        self.is_applied |= not self.reddening and bool(names.present(CORRECTED_TABLES))
 
     @property
     def is_known(self) -> bool:

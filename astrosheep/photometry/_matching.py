@@ -159,7 +159,10 @@ def candidate_bands(names: Names, preset: Preset, candidate: Candidate) -> Bands
         columns = names.spelled(name)
         if candidate.is_text:
             columns = [column for column in columns if is_text(names.table[column])]
-        if columns:
+        if candidate.least_bands:
+            sure = bool(candidate.requires)
+            columns = [c for c in columns if names.may_be_of(c, preset.survey, unless_other=sure)]
+        if columns and band in (candidate.bands or band):
             bands.setdefault(band, Match(columns, name, preset, candidate))
     return bands
 
@@ -179,9 +182,9 @@ def _find_bands(names: Names, preset: Preset, mapped: Bands) -> Bands:
         if candidate.least_bands and _count_main(preset, bands | mapped) < candidate.least_bands:
             continue
         for band, match in bands.items():
-            if candidate.requires and not names.present(candidate.requires, band):
+            if candidate.requires and not names.present(candidate.requires, band, match.columns[0]):
                 continue
-            if names.present(candidate.forbids, band):
+            if names.present(candidate.forbids, band, match.columns[0]):
                 continue
             if band not in found:
                 found[band] = match

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from ..catalog._columns import column_of, list_names
 from ._checks import OtherSurveyError
-from ._inputs import MORPHOLOGY, Input, band_indices, named_input, reference_index
+from ._inputs import MORPHOLOGY, Input, band_indices, reference_index, survey_inputs
 from ._matching import Match, Matcher, candidate_bands, sources
 from ._names import Names, are_not_magnitudes
 from ._units import is_stated, stated_kind
@@ -72,41 +72,38 @@ def refusal(matcher: Matcher, models: Mapping[str, Sequence[Input]]) -> OtherSur
     """Return the error for a table that none of some models can read. A user's has no name."""
     wanted = [[item for item in inputs if item.is_optical] or inputs for inputs in models.values()]
     presets = [source for items in wanted for source in sources(items[0])]
-    surveys = list(dict.fromkeys(preset.survey for preset in presets))
+    surveys = _either(list(dict.fromkeys(preset.survey for preset in presets)))
     columns = f"The table has {list_names(matcher.names.table.colnames, 60)}."
     keys = f"columns= (--column), by keys such as {_either([repr(i[0].name) for i in wanted])}"
-    needs, instead = f"The pretrained models need {_either(surveys)} photometry.", "Instead,"
+    needs, instead = f"The pretrained models read {surveys}.", "For this photometry,"
     if "" in models:
-        what = f"{_either(surveys)} photometry" if surveys else "the columns"
+        what = f"{surveys} photometry" if surveys else "the columns"
         needs = f"The model needs {what} ({list_names([item.name for item in wanted[0]], 10)})."
         instead = "Leave out model= (--model) to try the pretrained models, or"
     if not surveys:
-        return OtherSurveyError(
-            f"{needs} {columns} If they have other names, map them with {keys}."
-        )
-    if others := [
-        has for survey, has in _optical_surveys(matcher).items() if survey not in surveys
-    ]:
-        return OtherSurveyError(
-            f"The table has {' and '.join(others)}. {needs} {instead} {_TRAIN}."
-        )
+        return OtherSurveyError(f"{needs} {columns} Map any under other names with {keys}.")
+    if optical := _described(matcher, presets, is_optical=True):
+        return OtherSurveyError(f"The table has {optical}. {needs} {instead} {_TRAIN}.")
+    only = f", only {others}" if (others := _described(matcher, presets, is_optical=False)) else ""
     doubts = {c: doubt for preset in presets for c, doubt in _doubts(matcher.names, preset).items()}
     note = f" {list_names(doubts)} {next(iter(doubts.values()))}." if doubts else ""
     return OtherSurveyError(
-        f"No survey's optical bands were recognised. {columns}{note} {needs} Only if the table "
-        f"has those very filters under other names, map them with {keys}. For any other filters, "
-        f"{_TRAIN}."
+        f"No survey's optical bands were recognised{only}. {columns}{note} {needs} If the table "
+        f"has those very filters under other names, map them with {keys}. If it has no optical "
+        f"bands, add them by position with astrosheep query. For any other filters, {_TRAIN}."
     )
 
 
-def _optical_surveys(matcher: Matcher) -> dict[str, str]:
-    """Describe each survey of which a table has optical bands."""
+def _described(matcher: Matcher, readable: Sequence[Preset], *, is_optical: bool) -> str:
+    """Name a table's optical photometry, or the rest, by family where its survey has a model."""
     seen: dict[str, list[str]] = {}
     for preset, bands in matcher.recognised.items():
-        for band, match in bands.items():
-            if named_input(preset.survey, preset.family, band).is_optical:
-                seen.setdefault(preset.survey, []).append(match.columns[0])
-    return {survey: f"{survey} photometry ({list_names(has, 6)})" for survey, has in seen.items()}
+        inputs = survey_inputs(preset.survey, preset.family, list(bands))
+        if preset.kind != "extra" and any(item.is_optical for item in inputs) == is_optical:
+            has_model = is_optical and any(other.survey == preset.survey for other in readable)
+            name = f"{preset.survey} {preset.family}" if has_model else preset.survey
+            seen.setdefault(name, []).extend(match.columns[0] for match in bands.values())
+    return " and ".join(f"{name} photometry ({list_names(c, 6)})" for name, c in seen.items())
 
 
 def would_help(inputs: Sequence[Input], matches: Mapping[int, Match]) -> str:
@@ -118,6 +115,7 @@ def would_help(inputs: Sequence[Input], matches: Mapping[int, Match]) -> str:
         names = []
         for item in (inputs[index] for index in indices):
             known = [source for source in sources(item) if source.survey in surveys]
+            known = [source for source in known if item.band in source.filters]
             known += sources(item)[-1:] if anywhere else []
             names += [(source.suggested or source.name).format(item.band) for source in known[:1]]
         return names
@@ -132,8 +130,10 @@ def would_help(inputs: Sequence[Input], matches: Mapping[int, Match]) -> str:
         if shapes := names_of(verdicts) + (names_of(absent)[:1] if absent != reference else []):
             cost = "stars and galaxies are separated by colour alone, and are often confused"
             advice.append(f"{_either(shapes)} (with no measure of shape, {cost})")
-    if absent_bands := names_of([b[0] for b in optical if not matches.keys() & {*b}]):
-        advice.append(f"{list_names(absent_bands)} (for all classes and redshifts)")
+    lacking = [band[0] for band in optical if not matches.keys() & {*band}]
+    is_short = lacking and (lacking[0] == optical[0][0] or len(optical) - len(lacking) < 3)
+    if is_short and (names := names_of(lacking)):
+        advice.append(f"{list_names(names)} (for all classes and redshifts)")
     infrared = [band[0] for band in bands if inputs[band[0]].is_mid_infrared]
     if not matches.keys() & {*infrared} and (names := names_of(infrared, anywhere=True)):
         advice.append(f"{' and '.join(names)} (to separate quasars from stars)")

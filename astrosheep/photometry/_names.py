@@ -18,6 +18,11 @@ FAINTEST = 40.0
 _SAMPLED_ROWS = 2_000
 # What TOPCAT, Astropy and pandas add to a name that two joined tables share.
 _JOIN_SUFFIX = re.compile(r"(.+)(_\d|_[xy])", re.IGNORECASE)
+# Some cross-matches put a catalogue's name after all its columns. These show such a suffix.
+_LABELS = {label: name for name, survey in SURVEYS.items() for label in survey.labels}
+_LABELLED = re.compile(rf"_({'|'.join(_LABELS)}|left|right)(?![a-z])\w*$", re.IGNORECASE)
+_POSITION = re.compile(r"(?:coord_|target_)?(?:dec|decmean|dec?j2000|de_icrs)(_\w+)", re.IGNORECASE)
+_NO_CATALOGUE = re.compile(r"err|sig|var|unc|corr|flag|std|rms|true|dered|imputed", re.IGNORECASE)
 # An array of bands, or one element of it as a program with no arrays writes it.
 _BAND_ARRAY = re.compile(rf"({BAND_ARRAYS})(?:_(\d)|\[(\d)\])?", re.IGNORECASE)
 _EXACT_NAMES = {
@@ -41,6 +46,8 @@ class Names:
         self._entries: dict[str, dict[str, tuple[str, str]]] = {}
         self._values: dict[str, np.ndarray] = {}
         spread: dict[str, dict[int, str]] = {}
+        self._suffixes: dict[str, str] = {}
+        endings = _catalogue_suffixes(table.colnames)
         for column in table.columns:
             array = _BAND_ARRAY.fullmatch(name := column.strip())
             if array and table[column].shape[1:] == (len(ARRAY_BANDS),):
@@ -49,7 +56,10 @@ class Names:
             if array and (number := array[2] or array[3]):
                 spread.setdefault(array[1], {})[int(number)] = column
             self._add(name, "", column)
-            if joined := _JOIN_SUFFIX.fullmatch(name):
+            if name.endswith(endings) and (suffix := max(filter(name.endswith, endings), key=len)):
+                self._add(name.removesuffix(suffix), suffix, column)
+                self._suffixes[column] = suffix
+            elif joined := _JOIN_SUFFIX.fullmatch(name):
                 self._add(joined[1], joined[2], column)
         for stem, elements in spread.items():
             if len(elements) == len(ARRAY_BANDS):
@@ -64,19 +74,32 @@ class Names:
         """Every name that `spelled` might find."""
         return self._entries.keys()
 
-    def spelled(self, name: str) -> list[str]:
-        """Return every column of a name, in any letter case and with any join's suffix."""
+    def spelled(self, name: str, beside: str = "") -> list[str]:
+        """Return every column of a name, in any letter case and with any join's suffix.
+
+        Left out are those of another catalogue than the column ``beside``.
+        """
         if not (entries := self._entries.get(name.lower())):
             return []
         return [
             column
-            for column, (spelling, _) in entries.items()
+            for column, (spelling, suffix) in entries.items()
             if spelling == name or not (name in _EXACT_NAMES or spelling in _EXACT_NAMES)
+            if not beside or suffix != self._suffixes.get(column) or beside.endswith(suffix)
         ]
 
-    def present(self, names: Iterable[str], band: str = "") -> str | None:
+    def may_be_of(self, column: str, survey: str, *, unless_other: bool) -> bool:
+        """Whether a column's suffix allows a survey: by naming it or, if that will do, no other."""
+        if not (suffix := self._suffixes.get(column)):
+            return True
+        label = _LABELLED.search(suffix)
+        return _LABELS.get(label[1].lower(), survey) == survey if label else unless_other
+
+    def present(self, names: Iterable[str], band: str = "", beside: str = "") -> str | None:
         """Return a column of the first of some names that the table has."""
-        return next((c for name in names for c in self.spelled(name.replace("{}", band))), None)
+        return next(
+            (c for name in names for c in self.spelled(name.replace("{}", band), beside)), None
+        )
 
     def find(self, names: Sequence[str], beside: str = "") -> str | None:
         """Return `one_of` the columns of the first of some names that the table has."""
@@ -84,7 +107,7 @@ class Names:
             if name.lower() in self.given:
                 return self.given[name.lower()]
         for name in names:
-            if columns := self.spelled(name):
+            if columns := self.spelled(name, beside):
                 return self.one_of(columns, name, beside)
         return None
 
@@ -120,6 +143,16 @@ class Names:
             except ValueError:
                 self._values[column] = np.empty(0)
         return self._values[column]
+
+
+def _catalogue_suffixes(names: Sequence[str]) -> tuple[str, ...]:
+    """Return the suffixes that name a survey, or that a position or every column has."""
+    found = {match[0] for match in map(_LABELLED.search, names) if match}
+    found |= {match[1] for match in map(_POSITION.fullmatch, names) if match}
+    own = [name for name in names if not name.startswith("_")]  # Not a match's _dist_arcsec.
+    endings = [own[0][n:] for n, letter in enumerate(own[0]) if letter == "_"] if own[2:] else []
+    found |= {ending for ending in endings if all(name.endswith(ending) for name in own)}
+    return tuple(s for s in found if len(s) > len("_1") and not _NO_CATALOGUE.search(s))
 
 
 def ambiguous(columns: Sequence[str], name: str) -> ValueError:

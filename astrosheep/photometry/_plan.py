@@ -186,7 +186,10 @@ class ColumnPlan:
 
         ``ebv`` is a dust map's SFD98 E(B-V) in those rows. It is used only where `needs_dust`.
         """
-        cells = Rows(arrays, rows, ebv, {band.weight for band in self.bands.values()} - {""})
+        fluxes = [band.column for band in self.bands.values() if isinstance(band, Flux)]
+        cells = Rows(
+            arrays, rows, ebv, fluxes, {band.weight for band in self.bands.values()} - {""}
+        )
         count = len(range(rows.start, rows.stop, rows.step or 1))
         values = np.empty((len(self.inputs), count), np.float32)
         with np.errstate(all="ignore"):

@@ -149,16 +149,16 @@ class Marks(Record):
     @classmethod
     def make_all(cls, context: Context) -> tuple["Marks", ...]:
         """Return the marks of the surveys and bands that are read."""
-        wanted: dict[tuple[str, Codes], str] = {}
+        wanted: dict[tuple[str, Codes], tuple[str, str]] = {}
         for index, reader in context.readers.items():
             if (match := context.matches.found.get(index)) and (preset := match.preset):
-                wanted |= dict.fromkeys(SURVEYS[preset.survey].marks.items(), "")
+                wanted |= dict.fromkeys(SURVEYS[preset.survey].marks.items(), (reader.column, ""))
                 for name, codes in preset.marks.items():
                     in_band = name.format(context.inputs[index].band)
-                    wanted.setdefault((in_band, codes), reader.column)
+                    wanted.setdefault((in_band, codes), (reader.column,) * 2)
         by_codes: dict[Codes, dict[str, str]] = {}
-        for (name, codes), band in wanted.items():
-            for column in context.names.spelled(name):
+        for (name, codes), (beside, band) in wanted.items():
+            for column in context.names.spelled(name, beside):
                 if cells_of(context.names.table[column])[0].ndim == 1:
                     by_codes.setdefault(codes, {})[column] = band
         return tuple(cls(codes, tuple(columns.items())) for codes, columns in by_codes.items())

@@ -28,7 +28,8 @@ def preset_matches(matcher: Matcher) -> dict[Input, Match]:
         with contextlib.suppress(OtherSurveyError):
             check_survey(matcher.names, bands.values())
             found = {_with_columns(matcher.names, i, bands[i.band]): bands[i.band] for i in inputs}
-            matches |= {item: match for item, match in found.items() if item.column}
+            taken = {"", *(item.column for item in matches)}
+            matches |= {item: match for item, match in found.items() if item.column not in taken}
     return matches
 
 

@@ -84,7 +84,7 @@ def test_an_extra_is_converted_to_its_training_unit():
 
 
 def test_a_negative_flux_is_a_measurement():
-    values = matrix({"flux_w1": [1.0, 0.0, -1.0, -9999]})["flux_w1"]
+    values = matrix({"flux_w1": [1.0, 0.0, -1.0, -9999], "flux_ivar_w1": [1.0] * 4})["flux_w1"]
     assert values[0] < values[1] < values[2]
     assert np.isnan(values[3])
 

@@ -27,3 +27,5 @@ REDSHIFT_NAMES = ("redshift", "z_spec", "zspec", "spec_z", "specz", "zsp")
 # Columns that hold an array with an element for each band, and those bands.
 BAND_ARRAYS = r"(?:c?model|psf|petro)(?:mag|flux)(?:err|_ivar)?|extinction|dered"
 ARRAY_BANDS = "ugriz"
+# VEXAS's tables, which are corrected for extinction as released, and do not say so.
+CORRECTED_TABLES = ("J_VISTA", "KS_VISTA")

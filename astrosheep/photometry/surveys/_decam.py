@@ -4,9 +4,12 @@ from typing import Any
 
 from ._infrared import WISE_FILTERS, WISE_OFFSETS, WISE_PROFILE
 from ._types import (
+    FALSE,
     MORPHOLOGY,
     NEGATIVE,
     NO_BAND,
+    NOT_ZERO,
+    SEXTRACTOR_FLAGS,
     Candidate,
     Codes,
     ExtinctionColumn,
@@ -40,12 +43,18 @@ _FORCED_WISE = {
     "w3": WISE_FILTERS["w3"]._replace(vega_offset=0.0, softening=30.0),
     "w4": WISE_FILTERS["w4"]._replace(vega_offset=0.0, softening=250.0),
 }
-DES_AT_VIZIER = ("CoadID", "ClCoad", "ExtClsCoad")
+DES_AT_VIZIER = ("CoadID", "ClCoad", "ExtClsCoad", "YmagPSF")
+
+
+_BAND_MARKS = {
+    **dict.fromkeys(("flags_{}", "sextractor_flags_{}", "{}Flag"), SEXTRACTOR_FLAGS),
+    **dict.fromkeys(("imaflags_iso_{}", "{}Iso"), NOT_ZERO),
+}
 
 
 def _des(family: str, *candidates: Candidate, **details: Any) -> Preset:
     # The Gold catalogues give a non-detection 37.5, less any extinction.
-    return Preset("DES", family, _DES, candidates, faintest=35.0, **details)
+    return Preset("DES", family, _DES, candidates, faintest=35.0, marks=_BAND_MARKS, **details)
 
 
 # Neither survey has a u band, which therefore marks the same names as another survey's.
@@ -69,6 +78,7 @@ _PSF = _des(
     Candidate("wavg_mag_psf_{}"),
     Candidate("wavg_mag_psf_{}_dered", is_corrected=True),
     Candidate("mag_psf_{}", ("quick_object_id", "mag_auto_r"), ("mag_psf_u",), least_bands=4),
+    Candidate("{}magPSF", (*DES_AT_VIZIER, "rmag"), ("umagPSF", "umag")),
     errors=("wavg_magerr_psf_{}", "magerr_psf_{}"),
 )
 # The classes are 0 and 1 for stars and 2 to 4 for galaxies. They rest on spread_model, which is
@@ -77,7 +87,8 @@ _CLASSES = morphology(
     "DES",
     Shapes(Codes(((-0.2, 0.003), (1, 1))), Codes(((0.003, 0.2), (2, 4))), NEGATIVE),
     named(
-        *("extended_class_coadd", "ext_mash", "extended_class_mash_sof", "ExtClsCoad"),
+        *("extended_class_coadd", "ext_mash", "extended_class_mash_sof", "ExtClsCoad", "ClCoad"),
+        *("ext_coadd", "extended_class_wavg", "ext_wavg", "ExtClsWavg"),
         *in_bands("extended_class_{}", "irzg"),
         *in_bands("spread_model_{}", "irzg"),
         *in_bands("wavg_spread_model_{}", "irzg"),
@@ -92,10 +103,11 @@ DES = Survey(
         _PSF,
         _CLASSES,
     ),
+    marks={"flags_gold": NOT_ZERO, **dict.fromkeys(in_bands("flags_{}", "griz"), SEXTRACTOR_FLAGS)},
+    labels=("des", "delve"),
+    # Not so for the Gold catalogues, whose corrections also hold apertures and zero points.
     extinction=(
         ExtinctionColumn("mag_auto_{}", minus="mag_auto_{}_dered"),
-        ExtinctionColumn("bdf_mag_{}", minus="bdf_mag_{}_corrected"),
-        ExtinctionColumn("sof_cm_mag_{}", minus="sof_cm_mag_corrected_{}"),
         ExtinctionColumn("wavg_mag_psf_{}", minus="wavg_mag_psf_{}_dered"),
     ),
 )
@@ -115,8 +127,8 @@ def _legacy(family: str, filters: dict[str, Filter], *names: Candidate, **detail
 _MODEL = _legacy(
     "model",
     _DECAM | _FORCED_WISE,
-    Candidate("flux_{}", forbids=("flux_u", "dflux_{}")),
-    Candidate("flux_{}", (*_ONLY_IN_LEGACY, "release"), ("dflux_{}",)),  # DR5 has an empty flux_u.
+    Candidate("flux_{}", forbids=("flux_u", "flux_y", "dflux_{}")),
+    Candidate("flux_{}", (*_ONLY_IN_LEGACY, "release"), ("dflux_{}",)),  # DR5 has empty u and Y.
     Candidate("flux_{}", ("dflux_{}",), ("flux_u",), vega_offsets=WISE_OFFSETS),  # unWISE's.
     Candidate("dered_flux_{}", is_corrected=True),
     Candidate("dered_mag_{}", unit="mag", is_corrected=True),
@@ -130,8 +142,21 @@ _MODEL = _legacy(
         confirmed_by=Codes(words=("PSF", *_EXTENDED, *_NO_MODEL)),
     ),
     signal_to_noise=("snr_{}",),
+    marks={"allmask_{}": NOT_ZERO},
 )
-_FIBRE = _legacy("fiber", _DECAM, Candidate("fiberflux_{}"))
+# SDSS has fibre fluxes too.
+_IN_SDSS = (
+    "fiberflux_u",
+    "fiberFluxIvar_r",
+    *in_bands("{}_r", ("modelMag", "modelFlux", "psfMag")),
+)
+_TOTALS = ("flux_r", "dered_flux_r", "dered_mag_r", *_ONLY_IN_LEGACY)
+_FIBRE = _legacy(
+    "fiber",
+    _DECAM,
+    Candidate("fiberflux_{}", forbids=_IN_SDSS),
+    Candidate("fiberflux_{}", _TOTALS, _IN_SDSS[:2]),
+)
 _TRACTOR = morphology(
     "Legacy Surveys",
     Shapes(Codes(words=("PSF",)), Codes(words=_EXTENDED), Codes(words=_NO_MODEL, blank=True)),
@@ -140,6 +165,13 @@ _TRACTOR = morphology(
 LEGACY = Survey(
     "Legacy Surveys",
     (_MODEL, _FIBRE, _TRACTOR),
+    marks={
+        "brick_primary": FALSE,
+        # Not primary, by a bright star, saturated, wholly masked, not fitted, or in a cluster.
+        "maskbits": Codes(set_bits=sum(2**bit for bit in (*range(8), 10, 13, 14, 15))),
+        **dict.fromkeys(_TYPES, Codes(words=("DUP",))),
+    },
+    labels=("legacy", "ls", "decals", "tractor", "desi"),
     extinction=(ExtinctionColumn("mw_transmission_{}", is_transmission=True),),
 )
 

@@ -3,8 +3,11 @@
 from ._types import (
     EXTENDEDNESS,
     FALSE,
+    NOT_ZERO,
+    STELLARITY,
     TRUE,
     Candidate,
+    Codes,
     ExtinctionColumn,
     Filter,
     Preset,
@@ -17,12 +20,12 @@ from ._types import (
     softened,
 )
 
-# KiDS has taken the extinction out of these magnitudes, so none is left to correct.
+# From DR4 on, KiDS has taken the extinction out of these magnitudes.
 _KIDS = {
     "u": Filter(0.355, 0, depth=24.2),
     "g": Filter(0.477, 0, depth=25.1),
     "r": Filter(0.623, 0, depth=25.0),
-    "i": Filter(0.763, 0, depth=23.7),
+    "i": Filter(0.763, 0, depth=23.7, aliases=("i1", "i2")),  # DR5 has two passes.
     "Z": Filter(0.878, 0, depth=23.1),
     "Y": Filter(1.021, 0, depth=22.3),
     "J": Filter(1.254, 0, depth=22.1),
@@ -57,6 +60,9 @@ _EUCLID = softened(
         "i_ext_decam": Filter(0.781, 1.592, depth=23.8),
         "z_ext_decam": Filter(0.917, 1.211, depth=23.1),
         **{f"{band}_ext_hsc": _HSC[band]._replace(depth=24.5) for band in "griz"},
+        "u_ext_megacam": interpolated(0.368, 23.6),
+        "r_ext_megacam": interpolated(0.641, 24.1),
+        "i_ext_panstarrs": Filter(0.755, 1.682, depth=23.3),
     }
 )
 
@@ -65,7 +71,14 @@ _IN_KIDS = ("MAG_GAAP_r",)
 KIDS = Survey(
     "KiDS",
     (
-        Preset("KiDS", "GAaP", _KIDS, named("MAG_GAAP_{}"), errors=("MAGERR_GAAP_{}",)),
+        Preset(
+            "KiDS",
+            "GAaP",
+            _KIDS,
+            named("MAG_GAAP_{}"),
+            errors=("MAGERR_GAAP_{}",),
+            marks={"FLAG_GAAP_{}": NOT_ZERO},
+        ),
         Preset(
             "KiDS",
             "auto",
@@ -75,7 +88,12 @@ KIDS = Survey(
         ),
         extra("KiDS", "stellarity", "CLASS_STAR", requires=_IN_KIDS),
         extra("KiDS", "2DPHOT", "SG2DPHOT", requires=_IN_KIDS),
+        morphology("KiDS", STELLARITY, named("CLASS_STAR", requires=_IN_KIDS)),
     ),
+    marks={"MASK": Codes(set_bits=28668), "IMAFLAGS_ISO": Codes(set_bits=127)},
+    # DR3 leaves both the extinction and a zero point to its users.
+    extinction=(ExtinctionColumn("EXT_SFD_{}", "ZPT_OFFSET_{}"), ExtinctionColumn("EXT_SFD_{}")),
+    labels=("kids",),
 )
 
 
@@ -99,6 +117,7 @@ HSC = Survey(
         morphology("HSC", EXTENDEDNESS, named(*in_bands("{}_extendedness_value", "irzgy"))),
     ),
     marks={"isprimary": FALSE},
+    labels=("hsc",),
     # In another survey's table, a_g may be a semi-major axis.
     extinction=(ExtinctionColumn("a_{}", needs_band=True),),
 )
@@ -135,6 +154,7 @@ RUBIN = Survey(
         morphology("Rubin", EXTENDEDNESS, named(*_RUBIN_SHAPES)),
     ),
     marks={"detect_isPrimary": FALSE},
+    labels=("rubin", "dp1", "dp2"),
 )
 
 

@@ -1,6 +1,6 @@
 """VISTA, UKIDSS, 2MASS and WISE, all in Vega magnitudes."""
 
-from ._types import Candidate, Filter, Preset, Survey, extra, interpolated, named
+from ._types import Candidate, Filter, Preset, Survey, extra, in_bands, interpolated, named
 
 _VISTA = {
     "Z": Filter(0.878, 1.30, 0.502, depth=22.5),
@@ -28,15 +28,17 @@ WISE_FILTERS = {
 }
 WISE_OFFSETS = {band: constants.vega_offset for band, constants in WISE_FILTERS.items()}
 # UKIDSS has VISTA's names, but K for Ks.
-_ONLY_IN_UKIDSS = ("kAperMag3", "j_1AperMag3", "kPetroMag", "j_1PetroMag")
+_ONLY_IN_UKIDSS = ("kAperMag3", "j_1AperMag3", "kPetroMag", "j_1PetroMag", "kPsfMag", "j_1PsfMag")
+# Both name their psf magnitudes as Pan-STARRS does.
+INFRARED_PSF = in_bands("{}PsfMag", ("j", "j_1", "h", "k", "ks"))
 
 
 def _vista(family: str, *names: str, errors: tuple[str, ...]) -> Preset:
     return Preset("VISTA", family, _VISTA, named(*names, forbids=_ONLY_IN_UKIDSS), errors=errors)
 
 
-def _ukidss(family: str, name: str) -> Preset:
-    candidates = named(name, requires=_ONLY_IN_UKIDSS)
+def _ukidss(family: str, name: str, forbids: tuple[str, ...] = ()) -> Preset:
+    candidates = named(name, requires=_ONLY_IN_UKIDSS, forbids=forbids)
     return Preset("UKIDSS", family, _UKIDSS, candidates, errors=(f"{name}Err",))
 
 
@@ -48,8 +50,17 @@ VISTA = Survey(
         extra("VISTA", "stellarity", "PSTAR_VISTA", "pStar"),
     ),
     exact_names=("Zpmag",),
+    labels=("vista", "vhs", "viking"),
 )
-UKIDSS = Survey("UKIDSS", (_ukidss("petro", "{}PetroMag"), _ukidss("aperture", "{}AperMag3")))
+UKIDSS = Survey(
+    "UKIDSS",
+    (
+        _ukidss("petro", "{}PetroMag"),
+        _ukidss("aperture", "{}AperMag3"),
+        _ukidss("psf", "{}PsfMag", forbids=in_bands("{}PSFMag", "gri")),
+    ),
+    labels=("ukidss", "ulas"),
+)
 TWOMASS = Survey(
     "2MASS",
     (
@@ -62,6 +73,7 @@ TWOMASS = Survey(
             has_upper_limits=True,
         ),
     ),
+    labels=("2mass", "tmass", "twomass"),
 )
 WISE_PROFILE = Preset(
     "WISE",
@@ -76,4 +88,4 @@ WISE_PROFILE = Preset(
     has_upper_limits=True,
     mostly_limits=("w3", "w4"),
 )
-WISE = Survey("WISE", (WISE_PROFILE,))
+WISE = Survey("WISE", (WISE_PROFILE,), labels=("wise", "allwise", "catwise", "unwise"))

@@ -17,5 +17,6 @@ GAIA = Survey(
     "Gaia",
     (Preset("Gaia", "mean", _GAIA, _MEAN),),
     exact_names=("Gmag", "RPmag"),
+    labels=("gaia",),
     sees_whole_source=False,
 )

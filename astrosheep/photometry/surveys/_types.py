@@ -61,6 +61,7 @@ class Candidate:
     requires: tuple[str, ...] = ()  #: The table must have one of these columns, if any are listed.
     forbids: tuple[str, ...] = ()  #: It must have none of these.
     least_bands: int = 0
+    bands: str = ""  #: The only bands that it can name, if not all.
     rivals: tuple[Rival, ...] = ()  #: Beside these it is refused, unless they are namesakes.
     confirmed_by: Codes | None = None  #: What the required column must hold, or it is refused.
     unit: str = ""  #: Of a column that states none, if it is not the family's.
@@ -142,6 +143,7 @@ class Survey:
     extinction: tuple[ExtinctionColumn, ...] = ()  #: Best first.
     reddening: Mapping[str, float] = field(default_factory=dict)  #: E(B-V), with factors to SFD98.
     exact_names: tuple[str, ...] = ()  #: They differ from other quantities' by letter case alone.
+    labels: tuple[str, ...] = ()  #: How the suffix of a cross-match's columns may begin.
     sees_whole_source: bool = True  #: Whether its magnitudes hold all of a galaxy's light.
 
 
@@ -153,7 +155,8 @@ NEGATIVE = Codes(((-1e30, -0.2),), blank=True)
 EXTENDEDNESS = Shapes(Codes(((0, 0.5),)), Codes(((0.5, 1),)), NEGATIVE)
 STELLARITY = Shapes(Codes(((0.5, 1),)), Codes(((0, 0.5),)), NEGATIVE)
 # From 4 upwards SExtractor's flags mean saturation or worse. Some surveys give 99 for no band.
-SEXTRACTOR_FLAGS = Codes(((4, 98), (100, 2**31)))
+SEXTRACTOR_FLAGS = Codes(((4, 98), (100, 9998), (10_000, 2**31)))
+NOT_ZERO = Codes(((1, 98), (100, 9998), (10_000, 2**31)))
 # Wavelengths and Schlafly & Finkbeiner's (2011) coefficients, of SDSS's and UKIRT's filters.
 _EXTINCTION_CURVE = np.log(
     [
@@ -171,11 +174,6 @@ def named(*names: str, **details: Any) -> tuple[Candidate, ...]:
 def in_bands(name: str, bands: Iterable[str]) -> tuple[str, ...]:
     """Return a name in each of some bands."""
     return tuple(name.format(band) for band in bands)
-
-
-def at_least(number: float) -> Codes:
-    """Return the numbers from one upwards."""
-    return Codes(((number, 1e30),))
 
 
 def extra(survey: str, family: str, *names: str, **details: Any) -> Preset:

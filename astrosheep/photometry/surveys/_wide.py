@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from ._narrow_band import NARROW_BAND_COLUMNS
+from ._decam import DES_AT_VIZIER
+from ._infrared import INFRARED_PSF
+from ._narrow_band import NOT_IN_SKYMAPPER
 from ._types import (
     FALSE,
     SEXTRACTOR_FLAGS,
@@ -44,7 +46,7 @@ _SKYMAPPER = {
     "z": Filter(0.916, 1.22, depth=19.7),
 }
 # Columns that only one survey's tables have.
-_SDSS_AT_VIZIER = ("q_mode", "rpmag", "rPmag")
+_SDSS_AT_VIZIER = ("q_mode", "rpmag", "rPmag", *in_bands("SDSS{}", ("8", "9", "12", "16")))
 _SDSS_BY_NAME = in_bands("psfMag_{}", "gri")
 _PANSTARRS_AT_VIZIER = (*in_bands("{}Kmag", _PANSTARRS), "f_objID")
 # A y beside an x is a position. The one v is SkyMapper's, and its namesake Johnson's V.
@@ -75,7 +77,7 @@ SDSS = Survey(
             "model",
             Candidate("dered_{}", is_corrected=True),
             Candidate("{}mag", requires=_SDSS_AT_VIZIER, least_bands=5),
-            Candidate("{}mag", **_UGRIZ),
+            Candidate("{}mag", forbids=(*_PANSTARRS_AT_VIZIER, *DES_AT_VIZIER), **_UGRIZ),
             Candidate("{}", _SDSS_BY_NAME, **_UGRIZ),
             Candidate("{}", **_UGRIZ),
             errors=("err_{}", "{}_err", "{}err"),
@@ -88,11 +90,12 @@ SDSS = Survey(
         morphology(
             "SDSS",
             Shapes(Codes(((6, 6),)), Codes(((3, 3),)), Codes(((-1e30, 0), (99, 1e30)), blank=True)),
-            named("type", "objc_type", "cl"),
+            (*named("type", "objc_type", "cl"), Candidate("class", ("rmag", "rpmag", "rPmag"))),
         ),
     ),
     marks={
         "clean": FALSE,
+        "q_mode": Codes(((0, 0),), ("0",), blank=True),  # A clean row has a plus sign.
         "mode": Codes(((0, 0), (2, 4))),
         "resolve_status": Codes(unset_bits=256),  # SURVEY_PRIMARY.
     },
@@ -100,11 +103,14 @@ SDSS = Survey(
         ExtinctionColumn("extinction_{}"),
         *(ExtinctionColumn(name, minus="dered_{}") for name in ("modelMag_{}", "{}mag", "{}")),
     ),
-    exact_names=(*in_bands("{}pmag", _SDSS), *in_bands("{}Pmag", _SDSS)),
+    exact_names=tuple(n for s in ("{}pmag", "{}Pmag", "fiberFlux_{}") for n in in_bands(s, _SDSS)),
+    labels=("sdss",),
 )
 
 # What was seen in only one or two exposures is often no source at all.
 _TOO_FEW_DETECTIONS = Codes(((0, 2),))
+_PANSTARRS_IDS = Codes(((7e16, 2.2e17),))  # They begin with a zone of declination.
+_NOT_GRIZY = ("umag", *DES_AT_VIZIER)
 PANSTARRS = Survey(
     "Pan-STARRS",
     (
@@ -127,22 +133,29 @@ PANSTARRS = Survey(
             "psf",
             _PANSTARRS,
             (
-                *named("{}MeanPSFMag", "{}PSFMag"),
-                Candidate("{}mag", (*_PANSTARRS_AT_VIZIER, "nDetections"), ("umag",), 4),
+                *named("{}MeanPSFMag", "{}_mean_psf_mag"),
+                Candidate("{}PSFMag", forbids=INFRARED_PSF),
+                Candidate("{}PSFMag", in_bands("{}PSFMag", "gri"), bands="griz"),
+                Candidate("{}mag", (*_PANSTARRS_AT_VIZIER, "nDetections", "Nd"), _NOT_GRIZY, 4),
+                Candidate("{}mag", ("Qual", "Ns"), _NOT_GRIZY, 5),
+                Candidate("{}mag", ("f_objID",), _SDSS_AT_VIZIER, 4),
+                Candidate("{}mag", ("objID",), _NOT_GRIZY, 5, confirmed_by=_PANSTARRS_IDS),
             ),
-            errors=("{}MeanPSFMagErr", "{}PSFMagErr"),
+            errors=("{}MeanPSFMagErr", "{}PSFMagErr", "{}_mean_psf_mag_error"),
         ),
     ),
     marks={
-        "nDetections": _TOO_FEW_DETECTIONS,
-        "Nd": _TOO_FEW_DETECTIONS,
+        **dict.fromkeys(("nDetections", "n_detections", "Nd"), _TOO_FEW_DETECTIONS),
+        # With no good measurement, or with a suspect or bad stack.
+        **dict.fromkeys(("qualityFlag", "quality_flag", "Qual"), Codes(set_bits=192, unset_bits=4)),
         "primaryDetection": Codes(((0, 0), (2, 255))),
     },
+    labels=("ps", "panstarrs", "pan_starrs"),
 )
 
 
 def _skymapper(family: str, *names: str) -> Preset:
-    return Preset("SkyMapper", family, _SKYMAPPER, named(*names, forbids=NARROW_BAND_COLUMNS))
+    return Preset("SkyMapper", family, _SKYMAPPER, named(*names, forbids=NOT_IN_SKYMAPPER))
 
 
 SKYMAPPER = Survey(
@@ -153,4 +166,5 @@ SKYMAPPER = Survey(
         morphology("SkyMapper", STELLARITY, named("class_star", "ClassStar")),
     ),
     marks={"flags": SEXTRACTOR_FLAGS},
+    labels=("skymapper", "smss"),
 )
