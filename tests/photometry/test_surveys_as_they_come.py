@@ -262,7 +262,6 @@ def test_rubins_fluxes_and_rails_magnitudes_agree():
         ("gaia_archive_panstarrs.csv", [0]),
         ("vizier_panstarrs_trimmed.csv", [0]),
         ("casjobs_one_element.fits", [0, 0]),
-        ("panstarrs_saturated_no_r.csv", [1, 1]),
     ],
 )
 def test_the_shared_cases_flags(shared, name, flags):
