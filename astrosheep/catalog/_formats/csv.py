@@ -139,9 +139,9 @@ class Reader:
         lines, total = dict[int, bytes](), 0
         with ahead(self.blocks(warn=True, small=True)) as blocks:
             for block in blocks:
-                if block.has_open_quote():
+                if block.has_open_quote:
                     return None
-                data, ends = block
+                data, ends = block.data, block.ends
                 start, total = total, total + len(ends) - 1
                 rows = wanted(start, total, total)
                 places = map(slice, ends[rows - start].tolist(), ends[rows - start + 1].tolist())
@@ -164,29 +164,25 @@ class Reader:
     def blocks(self, *, warn: bool = False, small: bool = False) -> Iterator[Lines]:
         """Yield rows and nothing else."""
         header, number = self.header, self._first_row + 1
-        odd_starts = [character.encode()[0] for character in header.odd_starts]
         with self._request.open_text() as stream:
             for _ in range(self._first_row):
                 stream.readline()
             for block in read_blocks(stream, small=small):
-                has_comments, end = "#" in block, None
-                if has_comments and self._name:
-                    marks = re.finditer(f"\n{_TABLE_MARK}", block)
+                text, end = block.data.decode() if b"#" in block.data else "", None
+                if self._name:
+                    marks = re.finditer(f"\n{_TABLE_MARK}", text)
                     end = next((m.start() + 1 for m in marks if _table_name(m) != self._name), None)
-                    block = block[:end]
-                is_checked = has_comments and warn and header.doubtful
-                if is_checked and (row := re.search(f"\n({header.doubtful})\n", block)):
+                lines, text = (Lines.of(text[:end]), text[:end]) if end else (block, text)
+                if (
+                    warn
+                    and header.doubtful
+                    and (row := re.search(f"\n({header.doubtful})\n", text))
+                ):
                     self._request.warn(f"has rows that are commented out, such as {row[1][:60]!r}")
                     warn = False
-                lines, mark = Lines.of(block), header.separator
-                if lines.has_open_quote() or ('"' in block and f'{mark}"{mark}' in block):
-                    check_quotes(block, mark, len(header.names), number)
+                check_quotes(lines, header.separator, len(header.names), number)
                 number += len(lines.ends) - 1
-                # A search of every line is slow, so their first bytes tell whether to make one.
-                firsts = np.frombuffer(lines.data, np.uint8)[lines.ends[:-1] + 1]
-                not_rows = header.not_rows if np.isin(firsts, odd_starts).any() else ""
-                tidy = tidy_block(block, header.separator, not_rows)
-                yield lines if tidy is block else Lines.of(tidy)
+                yield tidy_block(lines, header.separator, header.not_rows, header.odd_starts)
                 if end:
                     return
 

@@ -24,7 +24,8 @@ class Rows(NamedTuple):
 
 def parse_rows(reader: Reader, block: Lines, columns: list[str]) -> Rows:
     """Parse one of a reader's blocks."""
-    header, arrays, (data, ends) = reader.header, reader.typed(block.data), block
+    header, data, ends = reader.header, block.data, block.ends
+    arrays = reader.typed(data)
     table = reader.table({name: arrays[name] for name in columns})
     guarded = {name: keep_as_text(cells) for name, cells in arrays.items() if is_text(cells.type)}
     if len(ends) - 1 == len(table) and all(guarded[name] is arrays[name] for name in guarded):

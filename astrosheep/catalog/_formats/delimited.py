@@ -33,8 +33,39 @@ def split(line: str, separator: str) -> list[str]:
     return [c[1:-1].replace('""', '"').strip() if c[:1] + c[1:][-1:] == '""' else c for c in cells]
 
 
-def read_blocks(stream: TextIO, *, small: bool = False) -> Iterator[str]:
-    """Yield whole rows, with a line break before the first and after the last, at least once.
+class Lines(NamedTuple):
+    """Whole rows as bytes, with a line break before the first and after the last.
+
+    A search of their text is slow, so the places of breaks and quotes say when one is needed.
+    """
+
+    data: bytes
+    ends: np.ndarray
+    quotes: np.ndarray
+    has_open_quote: bool  #: Whether some line ends after an odd number of quotes.
+
+    @classmethod
+    def of(cls, text: str) -> "Lines":
+        """Encode some rows."""
+        codes = np.frombuffer(data := text.encode(), np.uint8)
+        marks = codes == ord("\n")
+        if b'"' in data:
+            marks |= codes == ord('"')
+        places = np.flatnonzero(marks)
+        is_quote = codes[places] == ord('"')
+        breaks = np.flatnonzero(~is_quote)
+        is_open = bool(((breaks - np.arange(len(breaks))) & 1).any())
+        return cls(data, places[breaks], places[is_quote], is_open)
+
+    def has(self, characters: str, places: np.ndarray) -> np.ndarray:
+        """Tell which places have the first byte of one of some characters."""
+        is_wanted = np.zeros(256, bool)
+        is_wanted[[character.encode()[0] for character in characters]] = True
+        return is_wanted[np.frombuffer(self.data, np.uint8)[places]]
+
+
+def read_blocks(stream: TextIO, *, small: bool = False) -> Iterator[Lines]:
+    """Yield a stream's rows in one block or more.
 
     ``small`` blocks stay in the cache, which suits a caller that does little with each.
     """
@@ -44,25 +75,28 @@ def read_blocks(stream: TextIO, *, small: bool = False) -> Iterator[str]:
         text = stream.read(length)
         parts = ["\n", text, next(lines, "")]
         check_size("row", len(text) - text.rfind("\n") + len(parts[-1]))
-        if _count_quotes(text) % 2 != parts[-1].count('"') % 2:
+        if len((block := _ended(parts)).quotes) % 2:  # It may end within a cell.
             size = 0
-            for line in itertools.islice(lines, _MAX_LINES_IN_A_CELL):  # Perhaps within a cell.
+            for line in itertools.islice(lines, _MAX_LINES_IN_A_CELL):
                 parts.append(line)
                 if line.count('"') % 2 or (size := size + len(line)) > MAX_BYTES["row"]:
                     break
-        yield "".join([*parts, "" if (parts[-1] or text).endswith("\n") else "\n"])
+            block = _ended(parts)
+        yield block
         if len(text) < length:
             return
 
 
-def _count_quotes(text: str) -> int:
-    if '"' not in text:
-        return 0
-    return int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord('"')))
+def _ended(parts: list[str]) -> Lines:
+    return Lines.of("".join([*parts, "" if (parts[-1] or parts[-2]).endswith("\n") else "\n"]))
 
 
-def check_quotes(block: str, separator: str, width: int, first_line: int) -> None:
+def check_quotes(lines: Lines, separator: str, width: int, first_line: int) -> None:
     """Raise if a stray quote, such as a ditto mark, opens a cell that would swallow others."""
+    is_between = lines.has(separator, lines.quotes - 1) & lines.has(separator, lines.quotes + 1)
+    if not is_between.any() and not lines.has_open_quote:
+        return
+    block = lines.data.decode()
     mark = re.escape(separator)
     for cell in re.finditer(rf'\n *#.*|(?<=[\n{mark}])"((?:[^"]|"")*+)("?)', block):
         if cell[1] is None:  # A comment.
@@ -71,48 +105,35 @@ def check_quotes(block: str, separator: str, width: int, first_line: int) -> Non
         if cell[2] and not is_alone and "\n" not in cell[1]:
             continue
         start = block.rfind("\n", 0, cell.start()) + 1
-        lines = block[start : block.find("\n", cell.end())].split("\n")
-        rows = [line.split(separator if separator != " " else None) for line in lines if line]
+        spanned = block[start : block.find("\n", cell.end())].split("\n")
+        rows = [line.split(separator if separator != " " else None) for line in spanned if line]
         numbers = (all(map(_NUMBER.fullmatch, cells)) for cells in zip(*rows, strict=True))
         is_rows = all(len(row) == width for row in rows) and (is_alone or any(numbers))
         if is_rows or not cell[2]:
             number = first_line + block.count("\n", 1, start)
             raise ValueError(
-                f"a quote is never closed in line {number}, {lines[0][:80]!r}. If it is a ditto "
+                f"a quote is never closed in line {number}, {spanned[0][:80]!r}. If it is a ditto "
                 'mark or means arcseconds, remove it or write it as """"'
             )
 
 
-def tidy_block(block: str, separator: str, not_rows: str) -> str:
-    """Return a block as Arrow can parse it, without the lines that match a pattern."""
-    if not_rows:
+def tidy_block(lines: Lines, separator: str, not_rows: str, odd_starts: str) -> Lines:
+    """Return a block as Arrow can parse it, without the lines that match a pattern.
+
+    Those begin with one of ``odd_starts``.
+    """
+    is_odd = lines.has(odd_starts, lines.ends[:-1] + 1).any()
+    if not (is_odd or separator == " " or lines.has(" ", lines.quotes - 1).any()):
+        return lines
+    block = lines.data.decode()
+    if is_odd:
         block = _outside_quotes(rf"\n(?:{not_rows})(?=\n)", "", block)
-    if separator == " " and any(run in block for run in ("  ", "\t", " \n", "\n ")):
+    if separator != " " and f'{separator} "' in block:
+        block = _outside_quotes(rf'(?<={re.escape(separator)}) +(?=")', "", block)
+    elif separator == " " and any(run in block for run in ("  ", "\t", " \n", "\n ")):
         block = _outside_quotes(r"(?<=\n)[ \t]+|[ \t]+(?=\n)", "", block)
         block = _outside_quotes(r"[ \t]+", " ", block)
-    elif separator != " " and '"' in block and " " in block and f'{separator} "' in block:
-        block = _outside_quotes(rf'(?<={re.escape(separator)}) +(?=")', "", block)
-    return block
-
-
-class Lines(NamedTuple):
-    """A block as bytes, and the places of its line breaks."""
-
-    data: bytes
-    ends: np.ndarray
-
-    @classmethod
-    def of(cls, block: str) -> "Lines":
-        """Encode one of `read_blocks`."""
-        data = block.encode()
-        return cls(data, np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")))
-
-    def has_open_quote(self) -> bool:
-        """Tell whether some line ends after an odd number of quotes."""
-        if b'"' not in self.data:
-            return False
-        quotes = np.flatnonzero(np.frombuffer(self.data, np.uint8) == ord('"'))
-        return bool((np.searchsorted(quotes, self.ends) % 2).any())
+    return Lines.of(block)
 
 
 def parse_block(

@@ -45,10 +45,10 @@ def read(request: Request) -> Iterator[Table]:
         def parsed() -> Iterator[pa.Table]:
             number = len(lines) + 2
             for block in read_blocks(stream):
-                if block.count('"') % 2:
+                if len(block.quotes) % 2:
                     check_quotes(block, separator, len(types), number)
-                number += block.count("\n") - 1
-                data = tidy_block(block, separator, r"[ \t]*|#.*").encode()
+                number += len(block.ends) - 1
+                data = tidy_block(block, separator, r"[ \t]*|#.*", "\n \t#").data
                 yield parse_block(data, list(types), kept, separator, nulls)
 
         for block in [pa.concat_tables(parsed())] if request.whole else parsed():
