@@ -1,15 +1,11 @@
 """Every figure on the pages of the DECam and Pan-STARRS models."""
 
 import numpy as np
-from astropy.table import Table
 
 import astrosheep
 from astrosheep._models.field.counts import quasars_brighter_than
 from astrosheep._schema.classes import CLASSES, class_codes
 from astrosheep.catalog._values import as_floats
-from recipes import tables as sdss
-from recipes.decam_layouts import EXTENDED, MAIN, STAR_FIBRE, fluxes
-from recipes.decam_sources import Sources
 
 from .accuracy import without
 from .timing import data_folder
@@ -47,30 +43,6 @@ def galaxy_scores(table, **options):
 def quasars_over_count(result, i, area, limit):
     expected = np.nansum(as_floats(result["p_qso"])[(i > 0) & (i < limit)])
     return expected / (area * quasars_brighter_than(limit))
-
-
-def in_decam_filters(folder, table):
-    """An SDSS table, transformed: Legacy Surveys fluxes, and fibre fluxes from psf - model."""
-    tables = sdss.Tables(folder)
-    sample = tables.sample("egs", table)  # The name only numbers the rows.
-    moved = Sources(tables).from_sdss(sample).values
-    flux = fluxes(moved[MAIN])
-    result = Table(dict(zip((f"flux_{band}" for band in "griz"), flux, strict=False)))
-    if np.isfinite(excess := moved[EXTENDED]).any():
-        result["fiberflux_r"] = flux[1] * 10 ** (-0.4 * (STAR_FIBRE + excess))
-    result["ra"], result["dec"] = (table[name][sample.source_ids % 10**6] for name in ("ra", "dec"))
-    result["redshift"], result["sdss_i"] = sample.redshifts, sample.values[sdss.I]
-    return result
-
-
-def moved_field_scores(folder, name, **options):
-    table = held_out(folder, name)
-    moved, area = in_decam_filters(folder, table), table.meta["AREA"]
-    result = astrosheep.classify(without(moved, "redshift|sdss_i"), **options)
-    return {"population": result.meta["AS_POP"]} | {
-        f"quasars to {limit}": quasars_over_count(result, moved["sdss_i"], area, limit)
-        for limit in (21, 22)
-    }
 
 
 def m67_scores(folder):
@@ -113,9 +85,6 @@ def main():
     show("des_galaxies", galaxy_scores(des))
     show("  without Y", galaxy_scores(without(des, "_y")))
     show("  as a field", galaxy_scores(des, population="field"))
-    for name in ("leo", "leo_psf", "abell1942"):
-        show(f"{name}, transformed", moved_field_scores(folder, name))
-        show("  with no ceiling", moved_field_scores(folder, name, population="field"))
     show("panstarrs_m67", m67_scores(folder))
     pairs = held_out(folder, "panstarrs_sdss_pairs")
     for magnitude in ("iPSFMag", "iKronMag", "modelMag_i"):

@@ -1,1 +1,1 @@
-"""How the pretrained models are made: ``python -m recipes NAME DATA MODEL``."""
+"""How the pretrained models are made: one labelled sky, seen through each camera."""

@@ -1,19 +1,32 @@
-"""Train a pretrained model again."""
+"""Train a pretrained model again, or check one on the rows that its training held out."""
 
 import argparse
-import importlib
+from dataclasses import replace
 from pathlib import Path
 
-from astrosheep._models.model import PRETRAINED
+from astrosheep import Model
 
-from .scoring import with_test_scores
+from .camera import FOLDER, Camera
+from .making import make
+from .scoring import check
+from .tables import Tables
 
 parser = argparse.ArgumentParser(prog="python -m recipes", description=__doc__)
-parser.add_argument("name", choices=PRETRAINED)
+parser.add_argument("step", choices=["make", "check"])
+parser.add_argument("camera", help="a name in recipes/cameras, or the path of a file like those")
 parser.add_argument("data", type=Path, help="the folder that holds data/ and sky/")
-parser.add_argument("model", type=Path, help="the model file to write")
-arguments = parser.parse_args()
-recipe = importlib.import_module(f"{__package__}.{arguments.name}")
-with_test_scores(recipe.build(arguments.data), arguments.data).write(
-    arguments.model, overwrite=True
+parser.add_argument("model", type=Path, help="the model file")
+parser.add_argument("--effort", type=float, default=1, help="a factor on the rows and the steps")
+parser.add_argument("--most-rows", type=int, help="read no more than these of any table")
+parser.add_argument(
+    "--no-real-rows", action="store_true", help="leave out all that this camera itself measured"
 )
+arguments = parser.parse_args()
+named = FOLDER / f"{arguments.camera}.toml"
+camera = Camera.read(named if named.exists() else Path(arguments.camera))
+tables = Tables(arguments.data, most_rows=arguments.most_rows)
+if arguments.step == "make":
+    model = make(camera, tables, effort=arguments.effort, real_rows=not arguments.no_real_rows)
+    model.write(arguments.model, overwrite=True)
+else:
+    check(Model.read(arguments.model), camera, replace(tables, held_out=True))

@@ -1,102 +1,149 @@
-"""The SDSS model's training rows for fields."""
+"""Fit the network for fields, so that it gives the sky's probabilities from evenly drawn rows."""
 
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
+import torch
+from torch.nn import functional
 
-from astrosheep._models.field.dimming import dimmed, sky_noise
-from astrosheep._models.ranges import enough_photometry
+from astrosheep._models.class_counts import MAGNITUDES, ClassCounts
+from astrosheep._models.joint import network as net
+from astrosheep._models.joint.estimator import JointEstimator
+from astrosheep._models.joint.features import Array
+from astrosheep._models.joint.losses import (
+    SUMMARY_WEIGHT,
+    Targets,
+    class_loss,
+    density_loss,
+    summary_loss,
+)
+from astrosheep._models.joint.optimisation import Schedule, Trainer, new_network
+from astrosheep._models.joint.scaling import fit_features
 from astrosheep._models.sample import Sample
-from astrosheep._schema.classes import CLASSES
+from astrosheep._runtime import progress_bar
+from astrosheep._schema.classes import CLASSES, GALAXY, QSO
+from astrosheep.photometry import Input
 
-from . import donors, layouts
-from .field_sources import Weighted, detected
-from .tables import INFRARED, INPUTS, MAIN, W1, R, Tables, stacked
+from .field_rows import FieldRows
+from .sky import KIND_CLASSES, QUASAR_EDGES, kind_counts
 
-_ROWS = (420_000, 280_000, 300_000)  # Of each class; an offset in the logits undoes this mix.
-_SHALLOW, _DUSTY, _WITH_WISE, _BLENDED = 0.08, 0.08, 0.3, 0.02  # Shares of the rows.
-_JUNK = 22.8  # Fainter than this in r, what SDSS lists is mostly spurious, at any depth.
-_EXTINCTION = np.array([[item.extinction] for item in INPUTS])
+HIDDEN = (48, 32, 32)
+_EQUAL = np.full(len(CLASSES), 1 / len(CLASSES))
+_MEMBERS = np.arange(len(CLASSES))[:, None] == KIND_CLASSES  # Classes x kinds.
+_ARTEFACT_WEIGHT = 0.05  # They are drawn this much less rarely than the sky has them.
+_MOST_WEIGHT = 10.0
+_EDGES = torch.tensor(np.log1p(QUASAR_EDGES), dtype=torch.float32)[:, None, None]
 
 
-def field_sample(tables: Tables, sources: Weighted, rng: np.random.Generator) -> Sample:
-    """Return rows in every layout, whose ``prior`` makes their probabilities those of the sky."""
-    weights = sources.weights * oversampling(sources.sample.values[R])
-    wise = wise_donors(tables)
-    show, parts, totals = layouts.Layouts(tables), [], np.zeros(len(CLASSES))
-    for code, count in enumerate(_ROWS):
-        own = Weighted(sources.sample, weights)(sources.sample.classes == code)
-        drawn = own.drawn(count, rng)
-        values = drawn.values
-        add_infrared(values, code, wise, rng)
-        values, kept = _in_other_conditions(values, rng)
-        main = rng.choice(5, count, p=[0.68, 0.05, 0.18, 0.07, 0.02])
-        psf = rng.choice(3, count, p=[0.38, 0.25, 0.37])
-        shown = show(values, main, psf, rng)
-        shown[INFRARED] = as_wise_sees(values[INFRARED], rng)
-        # Rows with WISE are further copies, so that its absence says nothing about the class.
-        with_wise = kept & np.isfinite(shown[W1]) & (rng.random(count) < _WITH_WISE)
-        optical = shown.copy()
-        optical[INFRARED] = np.nan
-        part = stacked(
-            [replace(drawn, values=optical)[kept], replace(drawn, values=shown)[with_wise]]
+class FieldTargets(NamedTuple):
+    """The classes, redshifts and weights of `Targets`, and what `FieldRows` adds to them."""
+
+    classes: Array
+    redshifts: Array
+    weights: Array
+    boosts: Array
+    own_boosts: Array
+    is_artefact: Array
+
+    @classmethod
+    def of(cls, rows: FieldRows, sample: Sample) -> "FieldTargets":
+        """Return the labels of some rows."""
+        plain, boosts = Targets.of(sample), rows.boosts
+        classes = plain.classes * np.where(rows.is_artefact, _ARTEFACT_WEIGHT, 1).astype("f4")
+        own = np.take_along_axis(boosts, rows.kinds[None], axis=0)
+        return cls(
+            classes,
+            plain.redshifts,
+            plain.weights,
+            boosts,
+            own,
+            rows.is_artefact[None].astype("f4"),
         )
-        parts.append(part[enough_photometry(INPUTS, part.values)])
-        totals[code] = own.weights.sum() * len(parts[-1]) / count
-    return replace(stacked(parts), prior=totals / totals.sum())
+
+    def __call__(self, rows: Array) -> "FieldTargets":
+        """Return some of the rows."""
+        return FieldTargets(*(array[:, rows] for array in self))
 
 
-def wise_donors(tables: Tables) -> Sample:
-    """Return the labelled sources that have WISE magnitudes."""
-    wise = stacked([tables.sample("sdss_wise"), tables.sample("sdss_red_targets")])
-    return wise[(np.arange(len(wise)) % 8 == 0) | (wise.ids < wise.ids[0] + 10**6)]
+def field_loss(outputs: Array, targets: FieldTargets, redshift_weight: float) -> Array:
+    """Return the loss of outputs that hold for the sky, on rows that were drawn otherwise.
 
-
-def add_infrared(values: np.ndarray, code: int, wise: Sample, rng: np.random.Generator) -> None:
-    """Give sources of one class the infrared magnitudes that they lack."""
-    lacks = np.isnan(values[W1])
-    values[INFRARED, lacks] = donors.infrared(
-        values[:, lacks], wise.values[:, wise.classes == code], rng
-    )
-    blended = rng.random(len(lacks)) < _BLENDED  # WISE's beam often holds a neighbour.
-    values[INFRARED, blended] = wise.values[INFRARED, rng.integers(len(wise), size=blended.sum())]
-
-
-def oversampling(r: np.ndarray) -> np.ndarray:
-    """Return how much more often than on the sky a source is drawn, by its r magnitude.
-
-    Bright sources are few, and the faintest matter little. The factor is the same for every
-    class, so it biases no probability.
+    The rows' likelihood is the sky's times each kind's boost. A quasar's boost depends on its
+    redshift, so that of the class is the mean under the network's own p(z).
     """
-    return (10 ** (-0.22 * (r - 21))).clip(0.3, 6)
+    logits, means, scales = (part[QSO] for part in net.mixture(torch, outputs))
+    beyond = (logits.softmax(0) * ((means - _EDGES) / scales).sigmoid()).sum(1)
+    galaxy, star, ranges = targets.boosts[0], targets.boosts[1], targets.boosts[2:]
+    quasar = ranges[0] + (ranges.diff(dim=0) * beyond).sum(0)
+    log_mix = torch.stack([galaxy, quasar, star]).log()
+    drawn = Targets(targets.classes, log_mix, targets.redshifts, targets.weights)
+    density = density_loss(outputs, drawn) + (targets.weights[QSO] * log_mix[QSO]).mean()
 
-
-def _in_other_conditions(
-    values: np.ndarray, rng: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
-    """Put some sources in worse seeing, or behind corrected dust; say which are still seen."""
-    count = values.shape[1]
-    worse = np.where(rng.random(count) < _SHALLOW, rng.uniform(1.1, 1.8, count), 1)
-    extinction = _EXTINCTION * (rng.random(count) < _DUSTY) * rng.uniform(0.03, 0.35, count)
-    noise = donors.noise_factor(donors.concentration(values))
-    optical, changed = slice(0, 2 * MAIN.stop), values.copy()
-    changed[optical] = dimmed(
-        INPUTS[optical], values[optical], extinction[optical], rng, noise, noise * worse
+    # The summaries are no likelihoods, so they go by weights, which average 1 at any colour.
+    mean_boost = (outputs[:2].softmax(0) * log_mix[:2].exp()).sum(0).detach()
+    weights = targets.weights * (mean_boost / targets.own_boosts).clamp(max=_MOST_WEIGHT)
+    on_sky = drawn._replace(log_mix=torch.zeros_like(log_mix), weights=weights)
+    return (
+        class_loss(outputs, drawn)
+        + redshift_weight * density
+        + SUMMARY_WEIGHT * summary_loss(outputs, on_sky, smooth=True)
+        + 0.5
+        * functional.binary_cross_entropy_with_logits(
+            outputs[net.UNFAMILIAR], targets.is_artefact[0]
+        )
     )
-    changed[optical] -= extinction[optical]
-    r = values[R].clip(max=_JUNK)
-    still_seen = detected(r + extinction[R] + 2.5 * np.log10(worse)) / detected(r)
-    return changed, rng.random(count) < still_seen
 
 
-def as_wise_sees(infrared: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Return noisy 2MASS and WISE magnitudes, missing where a survey of some depth has none."""
-    count = infrared.shape[1]
-    noise = np.array([[sky_noise(item)] for item in INPUTS[INFRARED]]) * np.ones(count)
-    noise[3:5] *= 10 ** (-0.4 * rng.uniform(-0.2, 1.5, count))  # From All-Sky to forced photometry.
-    flux = 10 ** (0.4 * (22.5 - infrared)) + noise * rng.standard_normal(infrared.shape)
-    seen = flux > noise * [[4], [3], [3], [3], [2], [2]]
-    # Without errors, a table's upper limits in W2 are read as measurements.
-    limits = ~seen[4] & (rng.random(count) < 0.5)
-    flux[4, limits], seen[4] = (2 * noise[4] + flux[4].clip(0))[limits], seen[4] | limits
-    return 22.5 - 2.5 * np.log10(np.where(seen, flux, np.nan))
+def as_labelled(rows: FieldRows, inputs: tuple[Input, ...]) -> Sample:
+    """Return rows with their classes and redshifts."""
+    origins = np.zeros(len(rows.kinds), np.int16)
+    return Sample(inputs, rows.values, KIND_CLASSES[rows.kinds], rows.redshifts, origins, _EQUAL)
+
+
+def fit_field(
+    rows: FieldRows,
+    inputs: tuple[Input, ...],
+    steps: int,
+    rng: np.random.Generator,
+    start: JointEstimator | None = None,
+) -> JointEstimator:
+    """Return a network trained on some rows, from the ``start`` of another if given."""
+    sample = as_labelled(rows, inputs)
+    targets = FieldTargets.of(rows, sample)
+    if start:
+        network = start.network
+    else:
+        network = new_network(fit_features(inputs, rows.values), sample, HIDDEN, rng)
+        network.offsets[net.UNFAMILIAR] = network.offsets[QSO] = -4
+    order, done = rng.permutation(len(sample)), [0]
+    values, targets = rows.values[:, order], targets(order)
+
+    def draw(count: int) -> tuple[np.ndarray, FieldTargets]:
+        chosen = (done[0] + np.arange(count)) % len(order)
+        done[0] += count
+        return values[:, chosen], targets(chosen)
+
+    with progress_bar("Fields", steps, "steps", show=True) as bar:
+        trainer = Trainer("cpu", net.SCALES.stop, 0, bar, field_loss)
+        schedule = Schedule(steps, 2048, rate=0.012, decay=0.02, redshift_weight=0.4)
+        network = trainer.fit(network, draw, schedule)[0]
+    return estimator_of(network, _EQUAL, smooth=True)  # The logits hold the sky's counts already.
+
+
+def estimator_of(network: net.Network, prior: np.ndarray, *, smooth: bool) -> JointEstimator:
+    """Return a trained network as the package holds it."""
+    settings = {
+        "prior": prior.tolist(),
+        "redshifts": [CLASSES[GALAXY], CLASSES[QSO]],
+        "hidden": [len(layer) for layer in network.layers[:-1]],
+        "teachers": 0,
+        "smooth_redshifts": smooth,
+    }
+    return JointEstimator(network, settings, {})
+
+
+def sky_counts(faintest: float) -> tuple[np.ndarray, ClassCounts]:
+    """Return the sky's mix of classes down to an i magnitude, and that at each magnitude."""
+    counts = _MEMBERS @ kind_counts(MAGNITUDES)
+    totals = counts[:, faintest > MAGNITUDES].sum(axis=1)
+    return totals / totals.sum(), ClassCounts.from_counts(MAGNITUDES, counts)

@@ -1,68 +1,55 @@
-"""The SDSS model's inputs, and its training tables as samples of them."""
+"""The tables that recipes read. No test table can be opened through this."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from astropy.table import Table
 
-from astrosheep._models.ranges import enough_photometry
+from astrosheep import read
 from astrosheep._models.sample import Sample
 from astrosheep._train import read_sample
-from astrosheep.catalog import read
-from astrosheep.photometry._inputs import APERTURE, MORPHOLOGY, Input, named_input
+from astrosheep.photometry import Input
 
-INPUTS = (
-    *(named_input("SDSS", family, band) for family in ("model", "psf") for band in "ugriz"),
-    named_input("SDSS", MORPHOLOGY, ""),
-    Input("aperture", "extra", "SDSS", APERTURE),
-    *(named_input("2MASS", "default", band) for band in "jhk"),
-    *(named_input("WISE", "profile", band) for band in ("w1", "w2", "w3")),
-)
-MAIN, PSF, EXTENDED, FAMILY, INFRARED = slice(0, 5), slice(5, 10), 10, 11, slice(12, 18)
-U, G, R, I, Z = range(5)  # noqa: E741
-W1 = 15
-SOFTENING = np.array([[item.softening] for item in INPUTS[MAIN]])
+_HELD_OUT = 10  # One row in this many is kept for choosing among trainings.
 
 
+@dataclass(frozen=True)
 class Tables:
-    """The training tables in a folder. No test table can be opened through this."""
+    """The training tables in a folder's ``data`` and ``sky``, or the rows held out of them."""
 
-    def __init__(self, folder: Path) -> None:
-        self._paths = {
-            path.stem.removesuffix("_train"): path
-            for path in sorted(folder.glob("*/*.fits"))
-            if path.parent.name in ("data", "sky") and not path.stem.endswith("_test")
-        }
+    folder: Path
+    held_out: bool = False
+    most_rows: int | None = None
+
+    def path(self, name: str) -> Path:
+        """Return a file by its name, without "_train" or its suffix."""
+        for path in sorted([*self.folder.glob("data/*.*"), *self.folder.glob("sky/*.*")]):
+            if path.stem.removesuffix("_train") == name and not name.endswith("_test"):
+                return path
+        raise FileNotFoundError(f"{self.folder} has no training table {name!r} in data or sky.")
 
     def table(self, name: str) -> Table:
-        """Return a table by its name, without "_train"."""
-        return read(self._paths[name])
+        """Return a table's rows. A field's ``AREA`` shrinks with them."""
+        table = read(self.path(name))
+        order = np.random.default_rng(0).permutation(len(table))
+        held_out, rest = np.split(order, [len(table) // _HELD_OUT])
+        rows = np.sort((held_out if self.held_out else rest)[: self.most_rows])
+        table.meta["AREA"] = table.meta.get("AREA", np.nan) * len(rows) / len(table)
+        return table[rows]
 
-    def ids(self, name: str, count: int) -> np.ndarray:
-        """Return numbers for a table's sources that no other table's have."""
-        return list(self._paths).index(name) * 10**6 + np.arange(count)
 
-    def measured(self, name: str, inputs: tuple[Input, ...]) -> Sample:
-        """Return every row of a table as another model reads it."""
-        sample = read_sample([self.table(name)], inputs, keep_all=True)
-        return replace(sample, source_ids=self.ids(name, len(sample)))
-
-    def sample(self, name: str, table: Table | None = None) -> Sample:
-        """Return a table, or an edited one, with large errors left in."""
-        table = self.table(name) if table is None else table
-        as_measured = tuple(replace(i, max_error=np.inf) if i.is_optical else i for i in INPUTS)
-        sample = read_sample([table], as_measured, keep_all=True)
-        sample = replace(sample, inputs=INPUTS, source_ids=self.ids(name, len(sample)))
-        return sample[enough_photometry(INPUTS, sample.values)]
+def as_sample(table: Table, inputs: tuple[Input, ...], reddening: float) -> Sample:
+    """Return a table as a model reads it, corrected for an E(B-V) that it does not list."""
+    has_classes = "class" in table.colnames
+    sample = read_sample([table], inputs, label="class" if has_classes else None)
+    extinction = np.array([[item.extinction * (item.kind != "extra")] for item in inputs], "f4")
+    return replace(sample, values=sample.values - reddening * extinction)
 
 
 def stacked(samples: Sequence[Sample]) -> Sample:
     """Return the rows of several samples together."""
-    arrays = ("values", "classes", "redshifts", "origins", "source_ids")
-    joined: dict[str, Any] = {
-        n: np.concatenate([getattr(s, n) for s in samples], axis=-1) for n in arrays
-    }
-    return replace(samples[0], **joined)
+    names = ("values", "classes", "redshifts", "origins")
+    arrays = [np.concatenate([getattr(s, name) for s in samples], axis=-1) for name in names]
+    return Sample(samples[0].inputs, *arrays, samples[0].prior)  # type: ignore[call-arg]

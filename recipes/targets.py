@@ -1,37 +1,107 @@
-"""The SDSS model's training rows for spectroscopic targets."""
+"""Fit the network for spectroscopic samples, from their own rows and from their sources anew."""
 
 from dataclasses import replace
 
 import numpy as np
 
+from astrosheep._models.joint import network as net
+from astrosheep._models.joint.augmentation import Augmentation
+from astrosheep._models.joint.estimator import JointEstimator
+from astrosheep._models.joint.losses import Targets
+from astrosheep._models.joint.optimisation import Schedule, Trainer, new_network
+from astrosheep._models.joint.scaling import fit_features
+from astrosheep._models.ranges import enough_photometry
 from astrosheep._models.sample import Sample
+from astrosheep._runtime import progress_bar
 
-from . import donors, layouts
-from .tables import INFRARED, MAIN, Tables, stacked
+from .camera import Camera, Spectra
+from .field import HIDDEN, estimator_of
+from .libraries import Library
+from .observing import add_errors, hide_columns, observe, sky_noise
+from .sky import Sky
+from .tables import Tables, as_sample, stacked
 
-PRIOR = np.array([0.6, 0.19, 0.21])  # The mix of SDSS's spectra.
-_AS_MEASURED = 3  # Copies of each row as it is, for one in another layout.
-
-
-def labelled_targets(tables: Tables, rng: np.random.Generator) -> tuple[Sample, Sample]:
-    """Return the two labelled tables as they are, and their complete rows with psf magnitudes."""
-    wise, ugriz = tables.sample("sdss_wise"), tables.sample("sdss_ugriz")
-    labelled = stacked([wise, replace(ugriz, origins=ugriz.origins + 1)])
-    full = labelled[np.isfinite(labelled.values[MAIN]).all(axis=0)]
-    residuals = tables.sample("panstarrs_sdss_pairs").values
-    for code in range(len(PRIOR)):
-        # The shape comes from a target of the same class, and u and z from a field source.
-        rows, shapes = full.classes == code, wise.values[:, wise.classes == code]
-        values = donors.with_shape(full.values[:, rows], shapes, rng)
-        full.values[:, rows] = donors.with_psf(values, residuals, rng)
-    return labelled, full
+_GAPPY = 0.5  # The share of measured rows that get training's usual gaps.
 
 
-def targets_sample(tables: Tables, rng: np.random.Generator) -> Sample:
-    """Return the two labelled tables as they are, and again in the layouts that neither has."""
-    labelled, full = labelled_targets(tables, rng)
-    main = rng.choice(5, len(full), p=[0.35, 0.1, 0.3, 0.2, 0.05])
-    psf = rng.choice([layouts.NO_PSF, layouts.PSF_ALL], len(full), p=[0.3, 0.7])
-    shown = layouts.Layouts(tables)(full.values, main, psf, rng)
-    shown[INFRARED, rng.random(len(full)) < 0.4] = np.nan
-    return replace(stacked([labelled] * _AS_MEASURED + [replace(full, values=shown)]), prior=PRIOR)
+def measured_rows(tables: Tables, camera: Camera, spectra: Spectra) -> Sample:
+    """Return a table of spectra as the model reads it."""
+    table = tables.table(spectra.library)
+    # A table with its own extinction is corrected by the reader.
+    reddening = Library.named(spectra.library).reddening * ("ebv" not in table.colnames)
+    sample = as_sample(table, camera.inputs, reddening)
+    return sample[sample.classes >= 0]
+
+
+def simulated_rows(
+    sky: Sky, camera: Camera, spectra: Spectra, count: int, rng: np.random.Generator
+) -> Sample:
+    """Return about ``count`` copies of a table's sources, observed through the camera."""
+    releases = [one for one in camera.releases if one.name in (spectra.releases or [one.name])]
+    parts, total = [], sum(release.share for release in releases)
+    for release in releases:
+        sources = sky.library(spectra.library, round(count * release.share / total), rng)
+        noise = sky_noise(release, len(sources.classes), rng)
+        values, detected = observe(sources, camera, release, noise, rng)
+        usable = hide_columns(values, camera, release, rng) & detected
+        add_errors(values, camera, release, noise, rng)
+        origins = np.zeros(len(usable), np.int16)
+        part = Sample(
+            camera.inputs, values, sources.classes, sources.redshifts, origins, np.ones(3)
+        )
+        parts.append(part[usable & enough_photometry(camera.inputs, values)])
+    return stacked(parts)
+
+
+def target_rows(
+    tables: Tables, sky: Sky, camera: Camera, count: int, rng: np.random.Generator
+) -> tuple[Sample, np.ndarray]:
+    """Return ``count`` rows, and the strength of the noise that each needs.
+
+    Each part is an origin with its own mix, so a table of galaxies teaches redshifts alone.
+    """
+    parts, jitters = [], []
+    for spectra in camera.targets:
+        if spectra.measured:
+            rows = measured_rows(tables, camera, spectra)
+            parts.append(
+                rows[np.resize(rng.permutation(len(rows)), round(count * spectra.measured))]
+            )
+            jitters.append(spectra.jitter)
+        if spectra.simulated:
+            parts.append(
+                simulated_rows(sky, camera, spectra, round(count * spectra.simulated), rng)
+            )
+            jitters.append(spectra.jitter / 2)
+    rows = stacked([replace(p, origins=np.full(len(p), n, np.int16)) for n, p in enumerate(parts)])
+    return replace(rows, prior=np.array(camera.target_shares)), np.array(jitters, "f4")[
+        rows.origins
+    ]
+
+
+def fit_targets(
+    rows: Sample, jitters: np.ndarray, held_out: Sample, steps: int, rng: np.random.Generator
+) -> JointEstimator:
+    """Return a network trained on some rows, and calibrated on others."""
+    targets, augmentation = Targets.of(rows), Augmentation(rows.inputs, rng)
+
+    def draw(count: int) -> tuple[np.ndarray, Targets]:
+        chosen = rng.integers(len(rows), size=count)
+        values, gappy = (
+            augmentation.jittered(rows.values.take(chosen, axis=1), jitters[chosen]),
+            round(count * _GAPPY),
+        )
+        some = rng.choice(count, gappy, replace=False)
+        values[:, some] = augmentation.gaps(values[:, some])
+        return values, targets(chosen)
+
+    network = new_network(fit_features(rows.inputs, rows.values), rows, HIDDEN, rng)
+    with progress_bar("Targets", steps, "steps", show=True) as bar:
+        trainer = Trainer("cpu", net.SCALES.stop, 0, bar)
+        network = trainer.fit(
+            network, draw, Schedule(steps, 2048, decay=0.04, redshift_weight=0.7)
+        )[0]
+        values = np.hstack([held_out.values, augmentation.gaps(held_out.values)])
+        both = np.tile(np.arange(len(held_out)), 2)
+        network = trainer.calibrate(network, values, Targets.of(held_out)(both))
+    return estimator_of(network, rows.prior, smooth=False)

@@ -12,8 +12,13 @@ from .ranges import enough_photometry
 def gap_groups(inputs: Sequence[Input]) -> tuple[list[list[int]], list[list[int]]]:
     """Return the inputs that one source may lack together, and those that a whole table may."""
     optional = [n for n, item in enumerate(inputs) if not item.is_aperture]
-    extras = [[index] for index in optional if inputs[index].kind == "extra"]
-    return band_indices(inputs) + extras, [f for f in family_indices(inputs) if f[0] in optional]
+    errors = [index for index in optional if inputs[index].is_error]
+    extras = [[n] for n in optional if inputs[n].kind == "extra" and n not in errors]
+    bands = [
+        band + [n for n in errors if inputs[n].name in (f"{inputs[b].name}_error" for b in band)]
+        for band in band_indices(inputs)
+    ]
+    return bands + extras, [f for f in family_indices(inputs) if f[0] in optional]
 
 
 def random_gaps(

@@ -124,6 +124,11 @@ class SafeRanges:
     def _bands(self) -> list[list[int]]:
         return band_indices(self.inputs)
 
+    @cached_property
+    def _kinds(self) -> np.ndarray:
+        extras = ["error" if item.is_error else "extra" for item in self.inputs]
+        return np.where([item.kind == "extra" for item in self.inputs], extras, "band")
+
     def flags(self, block: Block, least: WarningFlag = WarningFlag.SAFE) -> np.ndarray:
         """Return the `WarningFlag` of each source, which is no lower than ``least``."""
         values = block.values
@@ -131,9 +136,11 @@ class SafeRanges:
         for colour, first, second in zip(colours, *self._pairs.tolist(), strict=True):
             np.subtract(values[first], values[second], out=colour)
         usual = _bands_present(self.usual_bands, present)
-        flags = _outside(values, self.magnitudes).astype(np.int16)
+        outside = _outside(values, self.magnitudes)
+        flags = outside[self._kinds == "band"].any(axis=0).astype(np.int16)
         for flag, applies in [
-            (WarningFlag.OUTSIDE_COLOURS, _outside(colours, self.colours)),
+            (WarningFlag.OUTSIDE_COLOURS, outside[self._kinds == "extra"].any(axis=0)),
+            (WarningFlag.OUTSIDE_COLOURS, _outside(colours, self.colours).any(axis=0)),
             (WarningFlag.FEW_BANDS, 2 * usual < len(self.usual_bands)),
             (WarningFlag.NOISY, block.noisy),
             (WarningFlag.SURVEY_REJECTED, block.rejected),
@@ -146,7 +153,7 @@ class SafeRanges:
 
 
 def _outside(values: np.ndarray, limits: np.ndarray) -> np.ndarray:
-    return np.logical_or.reduce((values < limits[:, :1]) | (values > limits[:, 1:]))
+    return (values < limits[:, :1]) | (values > limits[:, 1:])
 
 
 def _central_range(values: np.ndarray, upper_tail: float = TAIL) -> np.ndarray:

@@ -169,19 +169,3 @@ def test_des_galaxies(real):
     scores = pretrained.galaxy_scores(real("des_galaxies_test"))
     assert scores["nmad"] <= 0.030
     assert 0.64 <= scores["coverage_68"] <= 0.72
-
-
-@pytest.mark.parametrize("name", ["leo", "leo_psf"])
-def test_transformed_sdss_fields_have_the_skys_quasars(shared, name):
-    scores = pretrained.moved_field_scores(shared, name)
-    assert scores["population"] == "field"
-    assert 0.5 < scores["quasars to 21"] < 1.7
-    assert 0.5 < scores["quasars to 22"] < 1.7
-
-
-def test_a_field_has_no_limit_on_its_quasars_and_its_rows_stand_alone(shared):
-    table = pretrained.in_decam_filters(shared, pretrained.held_out(shared, "abell1942"))
-    table.remove_columns(["redshift", "sdss_i"])
-    whole, some = (classify(rows) for rows in (table, table[:150]))
-    assert "AS_PODDS" not in whole.meta
-    assert_same_results(whole[:150], some)

@@ -1,6 +1,7 @@
 """The joint network behind the interface that every method has."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +15,7 @@ from ..held_out import HELD_OUT, held_out_scores, predict_all
 from ..importances import importance_reports
 from ..sample import Sample
 from ..shares import log_shares
-from .network import Network, softmax
+from .network import NEVER, SCALES, UNFAMILIAR, Network, softmax
 from .prediction import forward, redshift_cdf
 
 _IMPORTANCE_ROWS = 20_000
@@ -34,6 +35,8 @@ class JointEstimator(Estimator):
         self.block_rows = _BLOCK_ROWS * 64 // max(64, *map(len, network.layers))
         self._has_redshifts = np.array([name in settings["redshifts"] for name in CLASSES])
         self._classifies = np.count_nonzero(self._prior) > 1
+        self._smooth = bool(settings.get("smooth_redshifts"))
+        self._network_for = lru_cache(64)(lambda key: network.restricted(np.frombuffer(key, bool)))
 
     @classmethod
     def fit(
@@ -48,17 +51,19 @@ class JointEstimator(Estimator):
         validation: float = 0.1,
         teachers: int = 0,
         start: "JointEstimator | None" = None,
+        smooth_redshifts: bool = False,
     ) -> Self:
         """Train ``hidden`` layers for some ``epochs``, stopping early on a ``validation`` share.
 
         With ``teachers``, that many larger networks learn the labels and this one learns from
-        them. With ``start``, it fine-tunes that estimator's network.
+        them. With ``start``, it fine-tunes that estimator's network. ``smooth_redshifts`` keeps
+        the walls in the galaxies' n(z) out of the answers.
         """
         require("train", "torch")
         from .training import NetworkOptions, Training
 
         options = NetworkOptions(
-            hidden, epochs, validation, teachers, start.network if start else None
+            hidden, epochs, validation, teachers, start.network if start else None, smooth_redshifts
         )
         z = sample.redshifts
         known = [CLASSES[c] for c in (GALAXY, QSO) if np.isfinite(z[sample.classes == c]).any()]
@@ -69,6 +74,7 @@ class JointEstimator(Estimator):
             "redshifts": known,
             "hidden": [len(layer) for layer in network.layers[:-1]],
             "teachers": teachers,
+            "smooth_redshifts": smooth_redshifts,
         }
         estimator = cls(network, settings, {"validation": training.report()})
         estimator.reports |= importance_reports(
@@ -98,7 +104,10 @@ class JointEstimator(Estimator):
                     columns[name][classes == code] = np.nan
         if not self._classifies:
             columns |= _no_classes(len(classes))
-        return Prediction(np.array([named[n] for n in PROBABILITY_COLUMNS]), classes, columns)
+        unfamiliar = named["unfamiliar"] > 0 if self.outputs else None
+        return Prediction(
+            np.array([named[n] for n in PROBABILITY_COLUMNS]), classes, columns, unfamiliar
+        )
 
     def _own_probabilities(self, values: np.ndarray) -> np.ndarray:
         return softmax(np, self.network.logits(values) + log_shares(self._prior))
@@ -136,10 +145,16 @@ class JointEstimator(Estimator):
         parts: Parts,
     ) -> Self:
         """Rebuild the network."""
-        return cls(Network.from_parts(parts), settings, reports)
+        features, (*hidden, last), offsets = Network.from_parts(parts)
+        if len(offsets) < SCALES.stop:  # Formats 1 and 2 find no colours unfamiliar.
+            last = np.insert(last, UNFAMILIAR, 0, axis=0)
+            offsets = np.insert(offsets, UNFAMILIAR, NEVER, axis=0)
+        return cls(Network(features, [*hidden, last], offsets), settings, reports)
 
     def _forward(self, values: np.ndarray, log_prior: np.ndarray) -> dict[str, np.ndarray]:
-        return forward(np, self.network, values, log_prior, redshifts=bool(self.outputs))
+        network = self._network_for((values == values).any(axis=1).tobytes())
+        redshifts = bool(self.outputs)
+        return forward(np, network, values, log_prior, redshifts=redshifts, smooth=self._smooth)
 
 
 def _no_classes(count: int) -> dict[str, np.ndarray]:

@@ -1,158 +1,117 @@
 """From magnitudes with gaps to the network's inputs, on NumPy and torch arrays alike."""
 
-from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...photometry._inputs import (
-    APERTURE,
-    Input,
-    colour_pairs,
-    main_indices,
-    reference_index,
-    shape_pairs,
-)
-from ..sample import for_statistics
-
 Array = Any  # Of NumPy or of torch; ``xp`` is the module that goes with it.
 
-SHAPE_SCALE = 0.05  # Magnitudes: about the scatter of psf - model for a point source.
-_HUGE = 1e20
+HUGE = 1e20
+_TINY = 1e-20
 
 
 class Features(NamedTuple):
-    """Colours, shapes and a few magnitudes, squashed by asinh, then a bit for each gap and a 1.
+    """Colours, shapes, a magnitude and the extras, then a bit for each that is known, and a 1.
 
-    A gap is first filled from the bands that track it most closely, so that the colours on
-    either side still add up to the one across it.
+    A shape, such as psf - model, is the mean over the bands that have both magnitudes, so one
+    band says nearly what five do. A band's level is its main magnitude, or else another
+    family's less the shape, or else that of the bands that track it most closely. So the
+    colours on either side of a gap still add up to the one across it. A feature of inputs that
+    a source lacks is 0, and need not be computed for a table that lacks them.
 
     Attributes
     ----------
-    centres : array
-        The typical source, as inputs x 1.
-    fill_weights : array
-        The weight of each input (second axis) in filling each other.
-    mixing, offsets, gains : array
-        A feature is ``gain * asinh(mixing @ centred inputs + offset)``.
-    shapes : array
-        The two inputs of each of the first features, which are 0 unless both are measured.
+    rows, centres : array
+        The inputs that are read, with those of a further family first, and their usual values.
+    partners : array
+        For each input of a further family, the position in ``rows`` of its band's main one.
+    pooling : array
+        The weight, at least 1, of each such pair (second axis) in each shape.
+    filling : array
+        The weight of each input in each band's level.
+    groups : array
+        The inputs of which any one sets each bit.
+    mixing, knees : array
+        A feature is ``x / sqrt(knee + |x|)``, where ``x = mixing @ [inputs, shapes, levels]``.
+    gates : array
+        Each of the first features is 0 unless two of ``[bits, shapes, 1, pairs]`` are known.
     """
 
+    rows: Array
     centres: Array
-    fill_weights: Array
+    partners: Array
+    pooling: Array
+    filling: Array
+    groups: Array
     mixing: Array
-    offsets: Array
-    gains: Array
-    shapes: Array
+    knees: Array
+    gates: Array
 
     @property
     def size(self) -> int:
         """The number of features."""
-        return len(self.mixing) + len(self.centres) + 1
+        return len(self.mixing) + len(self.groups) + len(self.pooling) + 1
 
     def __call__(self, xp: Any, values: Array) -> Array:
         """Return features x sources for inputs x sources."""
-        n_terms, shape = len(self.mixing), (len(values) + 1, values.shape[1])
         like = {"dtype": xp.float32, "device": values.device}
-        features = xp.empty((self.size, values.shape[1]), **like)
-        # Each pass over memory counts, so these have a last row of 1s that adds the constants.
-        centred, present = xp.empty(shape, **like), xp.empty(shape, **like)
-        centred[-1], present[-1], features[-1] = 1, 1, 1
-        present[:-1] = values == values
-        xp.subtract(present[-1:], present[:-1], out=features[n_terms:-1])
-        inputs = xp.subtract(values, self.centres, out=centred[:-1])
-        xp.fmin(inputs, _HUGE * present[-1:], out=inputs)
-        inputs *= present[:-1]  # NaN is now 0.
+        n_inputs, n_pairs, n_sources = len(self.rows), len(self.partners), values.shape[1]
+        room = xp.empty((self.size + n_pairs, n_sources), **like)
+        terms, known = room[: len(self.mixing)], room[len(self.mixing) :]
+        operands = xp.empty((self.mixing.shape[1], n_sources), **like)
+        inputs, levels = operands[:n_inputs], operands[n_inputs + len(self.pooling) :]
+        one, present = room[self.size - 1 : self.size], xp.empty(inputs.shape, **like)
+        one[:] = 1
+        xp.subtract(values[self.rows], self.centres, out=inputs)
+        present[:] = inputs == inputs
+        xp.fmin(inputs, HUGE * one, out=inputs)
+        inputs *= present  # NaN is now 0.
 
-        # A measured input's own weight is so large that nothing is added to it.
-        own = _HUGE * xp.eye(len(values), **like)
-        fills = self.fill_weights @ inputs
-        fills /= xp.hstack([self.fill_weights + own, 1e-12 + 0 * self.centres]) @ present
-        inputs += fills
-        squashed = features[:n_terms]
-        xp.matmul(xp.hstack([self.mixing, self.offsets]), centred, out=squashed)
-        xp.arcsinh(squashed, out=squashed)
-        squashed *= self.gains
-        squashed[: self.shapes.shape[1]] *= present[self.shapes[0]] * present[self.shapes[1]]
-        return features
+        xp.matmul(self.groups, present, out=known[: len(self.groups)])
+        if n_pairs:
+            further, shapes = inputs[:n_pairs], operands[n_inputs : n_inputs + len(self.pooling)]
+            paired = xp.multiply(present[:n_pairs], present[self.partners], out=room[self.size :])
+            totals = xp.matmul(self.pooling, paired, out=known[len(self.groups) : -n_pairs - 1])
+            xp.matmul(self.pooling, (further - inputs[self.partners]) * paired, out=shapes)
+            shapes /= totals + _TINY
+            further -= shapes[self.pooling.argmax(0)] * present[:n_pairs]
+        bits = known[: -n_pairs - 1]
+        xp.minimum(bits, one, out=bits)
+        xp.matmul(self.filling, inputs, out=levels)
+        levels /= self.filling @ present + _TINY
 
-    @classmethod
-    def fit(cls, inputs: Sequence[Input], values: np.ndarray) -> "Features":
-        """Measure the centres and scales on training rows."""
-        values = for_statistics(values).astype(float)
-        reference = reference_index(inputs)
-        is_band = np.array([item.kind != "extra" for item in inputs])
-        centres = np.array([_centre_and_scale(one)[0] for one in values])
-        if reference is not None:  # Shallow bands see only bright sources, so go by colour.
-            for index in np.flatnonzero(is_band):
-                colour = _centre_and_scale(values[index] - values[reference])[0]
-                centres[index] = centres[reference] + colour
-        centred = values - centres[:, None]
-        fill_weights = _fill_weights(centred.clip(-20, 20)) * is_band * is_band[:, None]
-        shapes = shape_pairs(inputs)
-        fill_weights[np.ix_(main_indices(inputs), [index for index, _ in shapes])] *= 0.02
+        xp.matmul(self.mixing, operands, out=terms)
+        terms[: self.gates.shape[1]] *= known[self.gates[0]] * known[self.gates[1]]
+        roots = xp.abs(terms)
+        roots += self.knees
+        terms /= xp.sqrt(roots, out=roots)
+        return room[: self.size]
 
-        unit = np.eye(len(inputs))
-        terms = [(unit[a] - unit[b], centres[b] - centres[a], SHAPE_SCALE, 0.5) for a, b in shapes]
-        colours, singles = _colours_and_singles(
-            inputs, np.isfinite(values).mean(axis=1), fill_weights
+    def restricted(self, measured: np.ndarray) -> tuple["Features", np.ndarray]:
+        """Return the features that can be other than 0 given some inputs, and their positions."""
+        live = measured[self.rows]
+        pairs = live[: len(self.partners)] & live[self.partners]
+        shapes, bits = self.pooling @ pairs > 0, self.groups @ live > 0
+        known = np.r_[bits, shapes, True, pairs]
+        terms = np.abs(self.mixing) @ np.r_[live, shapes, self.filling @ live > 0] > 0
+        gated = terms[: self.gates.shape[1]]
+        gated &= known[self.gates].all(axis=0)
+        levels = self.mixing[terms, len(live) + len(shapes) :].any(axis=0)
+
+        is_paired = np.r_[pairs, np.zeros(len(live) - len(pairs), bool)]
+        order = np.r_[np.flatnonzero(is_paired), np.flatnonzero(live & ~is_paired)]
+        positions = np.zeros(len(live), int)
+        positions[order] = np.arange(len(order))
+        operands = np.r_[order, len(live) + np.flatnonzero(np.r_[shapes, levels])]
+        fewer = Features(
+            self.rows[order],
+            self.centres[order],
+            positions[self.partners[pairs]],
+            self.pooling[np.ix_(shapes, pairs)],
+            self.filling[np.ix_(levels, order)],
+            self.groups[np.ix_(bits, order)],
+            self.mixing[np.ix_(terms, operands)],
+            self.knees[terms],
+            (known.cumsum() - 1)[self.gates[:, gated]],
         )
-        if any(item.family == APERTURE for item in inputs):
-            # A table may then have psf magnitudes alone, or beside noisier Petrosian ones.
-            further = [index for index, _ in shapes]
-            colours, singles = (
-                [*colours, *pairwise(further)],
-                [*singles, further[len(further) // 2]],
-            )
-        for first, second, sign in [(*pair, -1) for pair in colours] + [(a, a, 0) for a in singles]:
-            centre, scale = _centre_and_scale(centred[first] + sign * centred[second])
-            terms.append((unit[first] + sign * unit[second], centre, 2 * scale, 2.0))
-        rows, middles, scales, gains = (np.array(part) for part in zip(*terms, strict=True))
-        return cls(
-            centres[:, None].astype("f4"),
-            fill_weights.astype("f4"),
-            mixing=(rows / scales[:, None]).astype("f4"),
-            offsets=(-middles / scales)[:, None].astype("f4"),
-            gains=gains[:, None].astype("f4"),
-            shapes=np.array(shapes, np.int64).reshape(-1, 2).T.copy(),
-        )
-
-
-def _centre_and_scale(values: np.ndarray) -> tuple[float, float]:
-    values = values[np.isfinite(values)]
-    if not len(values):
-        return 0.0, 1.0
-    centre = float(np.median(values))
-    spread = np.abs(values - centre)
-    # The mean serves where most values are nearly equal, as with a flag or a stellarity.
-    robust_mean = np.minimum(spread, np.quantile(spread, 0.99)).mean()
-    return centre, float(max(1.48 * np.median(spread), robust_mean / 2) or spread.max() or 1)
-
-
-def _fill_weights(centred: np.ndarray) -> np.ndarray:
-    """Return weights that fall steeply with the scatter of each two inputs' difference."""
-    present, known = np.isfinite(centred).astype(float), np.nan_to_num(centred)
-    counts, squares = present @ present.T, np.square(known) @ present.T
-    variance = (squares + squares.T - 2 * known @ known.T) / counts.clip(1)
-    weights = np.where(counts > 1, (variance.clip(0) + 0.001) ** -2, 0)
-    np.fill_diagonal(weights, 0)
-    return weights / weights.max(axis=1, keepdims=True).clip(1e-30)
-
-
-def _colours_and_singles(
-    inputs: Sequence[Input], coverage: np.ndarray, fill_weights: np.ndarray
-) -> tuple[list[tuple[int, int]], list[int]]:
-    """Choose the differences, and the inputs that are also given by themselves."""
-    main = main_indices(inputs)
-    common = [index for index in main if coverage[index] >= 0.9 * np.median(coverage[main])]
-    # Without a preset, the closest input may well be the same band in another aperture.
-    closest = [
-        (index, int(fill_weights[index].argmax())) for index in main if not inputs[index].survey
-    ]
-    pairs = [*colour_pairs(inputs), *pairwise(common), *closest]
-    colours = {(min(pair), max(pair)) for pair in pairs if pair[0] != pair[1]}
-    extras = [index for index, item in enumerate(inputs) if item.kind == "extra"]
-    singles = {reference_index(inputs), *common[-1:], *extras}
-    return sorted(colours), sorted(index for index in singles if index is not None)
+        return fewer, np.flatnonzero(np.r_[terms, bits, shapes, True])

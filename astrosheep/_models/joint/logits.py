@@ -9,9 +9,9 @@ from ...photometry._inputs import Input
 from ..torch_state import one_thread
 from . import network as net
 from .augmentation import Augmentation
-from .features import Features
 from .losses import Targets
 from .optimisation import Schedule, Trainer, random_layers
+from .scaling import fit_features
 
 _HIDDEN = (48, 32)
 STEPS = 1200  # Enough for a ratio of two smooth densities.
@@ -34,7 +34,7 @@ def fit_logits(
     heart; it does not suit offsets that depend on the exact values.
     """
     steps = round(length * STEPS)
-    features, augmentation = Features.fit(inputs, values), Augmentation(inputs, rng)
+    features, augmentation = fit_features(inputs, values), Augmentation(inputs, rng)
     unused = np.zeros((0, values.shape[1]), "f4")
     targets = Targets(truth.astype("f4"), offsets.astype("f4"), unused, unused)
 

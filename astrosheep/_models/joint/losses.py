@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from scipy.ndimage import gaussian_filter1d
 from torch.nn import functional
 
 from ..._schema.classes import CLASSES
@@ -15,6 +16,10 @@ from .features import Array
 
 REDSHIFT_WEIGHT = 0.3
 SUMMARY_WEIGHT = 0.1
+_UNSHOWN_WEIGHT = 0.1  # Another prior may yet make that class the likelier.
+_POINT_SCALE = 0.03
+_CELL, _BLURS = 0.002, (0.003, 0.035)  # In log(1 + z): the widths of a wall, and of the blur.
+_MOST_WEIGHT = 5.0
 
 
 class Targets(NamedTuple):
@@ -44,6 +49,17 @@ class Targets(NamedTuple):
         log_mix = log_shares(sample.mixes).T[:, sample.origins]
         return cls(classes, log_mix, redshifts, classes[:2] * np.isfinite(z))
 
+    def smoothed(self) -> "Targets":
+        """Return targets whose galaxies count as a blurred copy of their n(z) has it.
+
+        A deep sample is small on the sky, so its n(z) has walls that no other field shares.
+        """
+        cells = (self.redshifts[0] / _CELL).clip(0, 1000).astype(int)
+        counts = np.bincount(cells, self.weights[0])
+        own, blurred = (gaussian_filter1d(counts, width / _CELL)[cells] for width in _BLURS)
+        factors = (blurred / own.clip(1e-9)).clip(max=_MOST_WEIGHT).astype("f4")
+        return self._replace(weights=np.array([self.weights[0] * factors, self.weights[1]]))
+
     def weighted(self, factors: np.ndarray | None) -> "Targets":
         """Return targets whose losses are multiplied by a factor for each row."""
         if factors is None:
@@ -70,28 +86,43 @@ def density_loss(outputs: Array, targets: Targets) -> Array:
     return -(targets.weights * log_p).sum(0).mean()
 
 
-def summary_loss(outputs: Array, targets: Targets) -> Array:
+def summary_loss(outputs: Array, targets: Targets, smooth: bool) -> Array:
     """Return the loss of the outputs that spare `classify` from integrating the mixtures."""
-    z, estimate = targets.redshifts, net.estimates(torch, outputs)
+    z, estimate = targets.redshifts, net.estimates(torch, outputs, smooth)
     centres = estimate.detach()
     low, high = net.intervals(torch, outputs, centres)
-    pinball = 0.16 * (high - low) + (low - z).relu() + (z - high).relu()
+    # A class's interval is shown where it is the likelier, and must then hold the redshifts of
+    # the other class's sources too. These are true class x interval's class x rows.
+    odds = (outputs[:2] + targets.log_mix[:2]).detach()
+    is_shown = (odds >= odds.flip(0)).float()
+    own = torch.eye(2, device=outputs.device)[:, :, None]
+    shown = is_shown + _UNSHOWN_WEIGHT * own * (1 - is_shown)
+    pinball = 0.16 * (high - low) + (low - z[:, None]).relu() + (z[:, None] - high).relu()
     # Dividing by the width makes narrow and wide intervals count alike.
-    pinball = pinball / (high - low + 0.01).detach()
+    widths = (high - low + 0.01).detach()
+    pinball = (pinball * shown / widths).sum(1)
     guesses = torch.cat([centres, torch.zeros_like(centres[:1])])
     missed = ((guesses - z[:, None]).expm1().abs() > OUTLIER_THRESHOLD).float()
     outlier_bce = functional.binary_cross_entropy_with_logits(
         net.per_class(outputs, net.OUTLIER_LOGITS), missed, reduction="none"
     )
     # A Cauchy loss draws the estimate to the main peak, and is hardly moved by the others.
-    point = 0.7 * ((estimate - z) / 0.03).square().log1p()
+    # One as broad as the distribution keeps false peaks out of the galaxies' n(z).
+    scales = (smooth * own[0] * widths).clamp(min=_POINT_SCALE)
+    point = 0.7 * ((estimate - z) / scales).square().log1p()
     return (targets.weights * (3 * pinball + outlier_bce.sum(1) + point)).sum(0).mean()
 
 
-def total_loss(outputs: Array, targets: Targets, redshift_weight: float = REDSHIFT_WEIGHT) -> Array:
+def total_loss(
+    outputs: Array,
+    targets: Targets,
+    redshift_weight: float = REDSHIFT_WEIGHT,
+    *,
+    smooth: bool = False,
+) -> Array:
     """Return the loss for the outputs given: all of them, or the class logits alone."""
     loss = class_loss(outputs, targets)
     if len(outputs) == len(targets.classes):
         return loss
     redshift = density_loss(outputs, targets) * redshift_weight
-    return loss + redshift + summary_loss(outputs, targets) * SUMMARY_WEIGHT
+    return loss + redshift + summary_loss(outputs, targets, smooth) * SUMMARY_WEIGHT

@@ -12,25 +12,25 @@ import numpy as np
 from ..._blocks import block_slices
 from ..estimator import Parts, check_width, parts_under, prefixed
 from .features import Array, Features
+from .stored_features import StoredFeatures
 
 COMPONENTS = 6
 # The output rows. Those about redshift have the galaxy's half first, then the quasar's.
 LOGITS = slice(0, 3)  # Under equal class shares.
-INTERVALS = slice(3, 7)  # Log distances from the estimate to the 16th and 84th percentiles.
-OUTLIER_LOGITS = slice(
-    7, 13
-)  # Log-odds that each class's estimate is an outlier, given the true class.
-MEANS = slice(13, 13 + 2 * COMPONENTS)
-MIXTURE_LOGITS = slice(
-    MEANS.stop, MEANS.stop + 2 * COMPONENTS
-)  # Log weight - PEAKINESS * log scale.
-SCALES = slice(
-    MIXTURE_LOGITS.stop, MIXTURE_LOGITS.stop + 2 * COMPONENTS
-)  # Only distributions need these.
+UNFAMILIAR = 3  # The log-odds that the colours are like no class's.
+INTERVALS = slice(4, 8)  # Log distances from the estimate to the 16th and 84th percentiles.
+OUTLIER_LOGITS = slice(8, 14)  # That each class's estimate is an outlier, given the true class.
+MEANS = slice(14, 14 + 2 * COMPONENTS)
+# Log weight - PEAKINESS * log scale.
+MIXTURE_LOGITS = slice(MEANS.stop, MEANS.stop + 2 * COMPONENTS)
+# Only distributions need these.
+SCALES = slice(MIXTURE_LOGITS.stop, MIXTURE_LOGITS.stop + 2 * COMPONENTS)
+NEVER = -20.0  # Log-odds.
 
-# The estimate is the mean of the components' means under a sharp softmax of their heights. That
-# is nearly the mode, and yet continuous, so that rounding cannot flip it between two peaks.
-PEAKINESS, SHARPNESS = 0.75, 6.0
+# The estimate is the mean of the components' means under a softmax of their heights. A sharp one is
+# nearly the mode, and yet continuous, so that rounding cannot flip it between two peaks. The
+# modes of a field's galaxies pile up in false peaks of n(z), so those get a soft one.
+PEAKINESS, SHARPNESS, SOFTNESS = 0.75, 6.0, 1.0
 MEAN_UNIT = 0.15
 NARROWEST = 0.002
 TILE = 4176  # Sources. Not a power of two, at which the units collide in the cache.
@@ -40,13 +40,13 @@ MAX_LOG_REDSHIFT = 2.4  # Of log(1 + z), which caps z near 10.
 class Network(NamedTuple):
     """The features, the layers' weights, and what is added to the last layer's outputs."""
 
-    features: Features
+    features: Features | StoredFeatures
     layers: Sequence[Array]
     offsets: Array
 
     def converted(self, convert: Callable[[Array], Array]) -> "Network":
         """Return the network with a function applied to each array."""
-        features = Features(*map(convert, self.features))
+        features = self.features._make(map(convert, self.features))
         return Network(features, [*map(convert, self.layers)], convert(self.offsets))
 
     def parts(self) -> Parts:
@@ -57,11 +57,17 @@ class Network(NamedTuple):
     @classmethod
     def from_parts(cls, parts: Parts) -> "Network":
         """Undo `parts`."""
-        features = Features(*(parts[f"features/{name}"] for name in Features._fields))
+        kind = Features if "features/knees" in parts else StoredFeatures
+        features = kind._make(parts[f"features/{name}"] for name in kind._fields)
         stored = parts_under("layers/", parts)
         layers = [np.asarray(stored[str(number)]) for number in range(len(stored))]
         check_width(layers)
         return cls(features, layers, parts["offsets"])
+
+    def restricted(self, measured: np.ndarray) -> "Network":
+        """Return a quicker network, which is the same for sources that have only some inputs."""
+        features, kept = self.features.restricted(measured)
+        return Network(features, [self.layers[0][:, kept], *self.layers[1:]], self.offsets)
 
     def logits(self, values: np.ndarray, count: int = LOGITS.stop) -> np.ndarray:
         """Return the class logits for inputs x sources."""
@@ -105,10 +111,8 @@ def softmax(xp: Any, logits: Array) -> Array:
     return powers / powers.sum(axis=-2, keepdims=True)
 
 
-def _powers(xp: Any, logits: Array, sharpness: float = 1.0) -> Array:
+def _powers(xp: Any, logits: Array) -> Array:
     below = logits - xp.amax(logits, axis=-2, keepdims=True)
-    if sharpness != 1:
-        below *= sharpness
     # The floor keeps the result clear of subnormal numbers, which are slow.
     return xp.exp(below.clip(-60, 0))
 
@@ -125,9 +129,12 @@ def mixture(xp: Any, outputs: Array) -> tuple[Array, Array, Array]:
     return logits, MEAN_UNIT * per_class(outputs, MEANS), xp.exp(log_scales) + NARROWEST
 
 
-def estimates(xp: Any, outputs: Array) -> Array:
+def estimates(xp: Any, outputs: Array, smooth: bool) -> Array:
     """Return the redshift if it is a galaxy, and if it is a quasar."""
-    gates = _powers(xp, per_class(outputs, MIXTURE_LOGITS), SHARPNESS)
+    logits = SHARPNESS * per_class(outputs, MIXTURE_LOGITS)
+    if smooth:
+        logits[0] *= SOFTNESS / SHARPNESS
+    gates = _powers(xp, logits)
     means = (gates * per_class(outputs, MEANS)).sum(axis=1) / gates.sum(axis=1)
     return (MEAN_UNIT * means).clip(0, MAX_LOG_REDSHIFT)
 

@@ -19,7 +19,7 @@ PATIENCE = 10  # Checks without gain, after which training stops.
 _STEPS_A_DRAW = 32
 
 # Given a number of rows, returns fresh inputs x rows and their targets.
-Draw = Callable[[int], tuple[np.ndarray, Targets]]
+Draw = Callable[[int], tuple[np.ndarray, Any]]
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,7 @@ def new_network(
     layers = random_layers([features.size, *hidden, net.SCALES.stop], rng)
     offsets = np.zeros((net.SCALES.stop, 1))
     offsets[net.SCALES] = offsets[net.INTERVALS] = -3
+    offsets[net.UNFAMILIAR] = net.NEVER
     targets, levels = Targets.of(sample), (np.arange(net.COMPONENTS) + 0.5) / net.COMPONENTS
     for means, z, weights in zip(
         net.per_class(offsets, net.MEANS), targets.redshifts, targets.weights, strict=True
@@ -60,8 +61,10 @@ def new_network(
 class Trainer:
     """Runs the optimisation on one device, for the first ``count`` of the network's outputs."""
 
-    def __init__(self, device: str, count: int, seed: int, bar: Any) -> None:
-        self._device, self._count, self._bar = device, count, bar
+    def __init__(
+        self, device: str, count: int, seed: int, bar: Any, loss: Callable[..., Array] = total_loss
+    ) -> None:
+        self._device, self._count, self._bar, self._objective = device, count, bar, loss
         self._generator = torch.Generator(device).manual_seed(seed)
 
     def fit(
@@ -86,7 +89,7 @@ class Trainer:
             share = step / schedule.steps
             dropout = self._dropout(schedule.dropout)
             outputs = network.outputs(torch, features, self._count, dropout)
-            total_loss(outputs, targets, schedule.redshift_weight).backward()
+            self._objective(outputs, targets, schedule.redshift_weight).backward()
             torch.nn.utils.clip_grad_norm_(network.layers, 1.0)
             for optimiser in optimisers:
                 optimiser.param_groups[0]["lr"] = schedule.rate * min(20 * share, 1.001 - share)
@@ -122,7 +125,7 @@ class Trainer:
         optimiser = torch.optim.Adam([params], 0.03)
         for step in range(60):
             gain, shift = (params[0] * is_logit).exp(), shifts @ params
-            loss = total_loss(outputs * gain[: self._count] + shift[: self._count], targets)
+            loss = self._objective(outputs * gain[: self._count] + shift[: self._count], targets)
             (loss + l2_penalty * params.square().sum()).backward()
             optimiser.param_groups[0]["lr"] = 0.03 * (1 - step / 60)
             optimiser.step()
@@ -143,11 +146,13 @@ class Trainer:
     def _prepared(
         self, network: net.Network, values: np.ndarray, targets: Targets
     ) -> tuple[Array, Targets]:
-        return network.features(torch, self._tensor(values)), Targets(*map(self._tensor, targets))
+        return network.features(torch, self._tensor(values)), targets._make(
+            map(self._tensor, targets)
+        )
 
     def _loss(self, network: net.Network, features: Array, targets: Targets) -> float:
         with torch.no_grad():
-            loss = total_loss(network.outputs(torch, features, self._count), targets).item()
+            loss = self._objective(network.outputs(torch, features, self._count), targets).item()
         return loss if math.isfinite(loss) else math.inf
 
     def _dropout(self, rate: float) -> Callable[[Array], Array] | None:

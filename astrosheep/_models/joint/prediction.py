@@ -11,7 +11,13 @@ from .features import Array
 
 
 def forward(
-    xp: Any, network: net.Network, values: Array, log_prior: Array, *, redshifts: bool
+    xp: Any,
+    network: net.Network,
+    values: Array,
+    log_prior: Array,
+    *,
+    redshifts: bool,
+    smooth: bool = False,
 ) -> dict[str, Array]:
     """Return the probabilities, the class's code and any `JOINT_REDSHIFTS`, by name."""
     count = net.MIXTURE_LOGITS.stop if redshifts else net.LOGITS.stop
@@ -26,7 +32,7 @@ def forward(
     if not redshifts:
         return named
 
-    centres = net.estimates(xp, outputs)
+    centres = net.estimates(xp, outputs, smooth)
     per_class = xp.expm1(
         xp.stack([centres, *net.intervals(xp, outputs, centres)]).clip(0, net.MAX_LOG_REDSHIFT)
     )
@@ -36,6 +42,7 @@ def forward(
     )
     outlier = (p[:2] * outlier_odds).sum(axis=0) + p[2] * (z_phot > OUTLIER_THRESHOLD)
     return named | {
+        "unfamiliar": outputs[net.UNFAMILIAR],
         "z_phot": z_phot,
         "z_phot_galaxy": per_class[0, 0],
         "z_phot_qso": per_class[0, 1],

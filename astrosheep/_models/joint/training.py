@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,9 @@ from ..torch_state import one_thread
 from . import network as net
 from .augmentation import Augmentation
 from .distillation import distillation_set
-from .features import Features
-from .losses import Targets
+from .losses import Targets, total_loss
 from .optimisation import Schedule, Trainer, new_network
+from .scaling import fit_features
 
 # By default a small table gets many epochs and a large one few, to stay near the usual steps.
 MAX_EPOCHS, MIN_EPOCHS = 300, 60
@@ -41,6 +42,7 @@ class NetworkOptions:
     validation: float
     teachers: int
     start: net.Network | None
+    smooth_redshifts: bool
 
     def __post_init__(self) -> None:
         if not (isinstance(self.hidden, Sequence) and self.hidden):
@@ -61,7 +63,7 @@ class Training:
         self._sample, self._options, self._seed, self._device = sample, options, seed, device
         self._rng = np.random.default_rng(seed)
         self._augmentation = Augmentation(sample.inputs, self._rng)
-        self._features = Features.fit(sample.inputs, sample.values)
+        self._features = fit_features(sample.inputs, sample.values)
         self._losses: list[list[float]] = []
 
     def run(self, *, redshifts: bool, progress: bool) -> net.Network:
@@ -77,8 +79,9 @@ class Training:
             settings = settings if self._sample.has_classes else settings | REDSHIFTS_ONLY
             each = final = self._schedule(options.epochs, **settings)
         steps = options.teachers * each.steps + final.steps
+        loss = partial(total_loss, smooth=options.smooth_redshifts)
         with one_thread(), progress_bar("Training", steps, "steps", show=progress) as bar:
-            trainer = Trainer(self._device, count, self._seed, bar)
+            trainer = Trainer(self._device, count, self._seed, bar, loss)
             if not options.teachers:
                 return self._on_labels(trainer, options.hidden, final)
             teachers = [
@@ -103,6 +106,10 @@ class Training:
         share = min(self._options.validation, MAX_VALIDATION_ROWS / len(self._sample))
         return self._sample.split(share, self._seed + number)
 
+    def _targets(self, sample: Sample) -> Targets:
+        targets = Targets.of(sample)
+        return targets.smoothed() if self._options.smooth_redshifts else targets
+
     def _schedule(self, epochs: int | None, **settings: Any) -> Schedule:
         rows = self._sample.n_sources
         batch_rows = 256 if rows < 2000 else 1024 if rows < 300_000 else 2048
@@ -115,7 +122,7 @@ class Training:
     ) -> net.Network:
         """Train and calibrate one network; each number holds out other rows."""
         rest, held_out = self.split(number)
-        targets, draw_rows = Targets.of(rest), rest.row_drawer(self._rng)
+        targets, draw_rows = self._targets(rest), rest.row_drawer(self._rng)
         jitter = 1.0 if rest.has_classes else REDSHIFTS_ONLY_JITTER
 
         def draw(count: int) -> tuple[np.ndarray, Targets]:
@@ -126,7 +133,7 @@ class Training:
         values = held_out.values[:, rows]
         validation = (
             np.hstack([values, self._augmentation.gaps(values)]),
-            Targets.of(held_out).weighted(held_out.row_weights)(np.tile(rows, 2)),
+            self._targets(held_out).weighted(held_out.row_weights)(np.tile(rows, 2)),
         )
         start = self._options.start or new_network(self._features, rest, hidden, self._rng)
         network, losses = trainer.fit(start, draw, schedule, validation)

@@ -1,0 +1,194 @@
+"""Tables of labelled sources, brought to one form: fluxes through a camera's filters."""
+
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from astropy.table import Table
+
+from astrosheep._schema.classes import CLASSES, STAR, class_codes
+from astrosheep.catalog._values import as_floats
+from astrosheep.photometry._units import asinh_flux
+
+from .spectra import Filter, transferred, wavelengths
+from .tables import Tables
+
+SKY = tomllib.loads((Path(__file__).parent / "sky.toml").read_text())
+# Every source also has SDSS's griz, by which it is compared with others, and then these.
+INFRARED = {"j": 0.91, "h": 1.39, "k": 1.85, "w1": 2.699, "w2": 3.339}  # AB less Vega.
+G, R, I, Z = range(-9, -5)  # noqa: E741
+TWOMASS, WISE = slice(-5, -2), slice(-2, None)
+CALIBRATION = 0.018  # The scatter in a real table's fluxes that is not noise from the sky.
+_EXTINCTION = np.log(
+    [[0.355, 0.477, 0.623, 0.763, 0.913, 1.25], [4.24, 3.3, 2.29, 1.7, 1.26, 0.71]]
+)
+_STAR_IN_FIBRE, _FIBRE_TO_PSF = 0.778, 0.85
+_MIXTURE_DRAWS = 2000  # From each bin of magnitude.
+
+
+class Sources(NamedTuple):
+    """Labelled sources, along each array's last axis. Fluxes are AB nanomaggies.
+
+    ``noise`` is what the optical fluxes hold already, ``sizes`` are as in ``sky.toml``, and
+    ``weights`` is 0 for a source that is not fit to stand for others in a field.
+    """
+
+    classes: np.ndarray
+    redshifts: np.ndarray
+    fluxes: np.ndarray
+    noise: np.ndarray
+    sizes: np.ndarray
+    weights: np.ndarray
+    libraries: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Sources":
+        """Return some of the sources."""
+        return Sources(*(array[..., rows] for array in self))
+
+    @property
+    def magnitudes(self) -> np.ndarray:
+        """The i magnitudes, which stay finite for quasars that have dropped out of that band."""
+        return 22.5 - 2.5 * np.log10(np.maximum(self.fluxes[I], self.fluxes[Z] / 12).clip(1e-3))
+
+
+def joined(parts: Sequence[Sources]) -> Sources:
+    """Return several sets of sources together."""
+    return Sources(*(np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True)))
+
+
+@dataclass(frozen=True)
+class Use:
+    """Which of a library's sources of one class stand for others in a field, and how often."""
+
+    weight: float
+    faintest: float = 30  # In i.
+    faintest_in_own_camera: float = -1
+    reddest: float = 9  # In g - i. Redder quasars, or farther ones, are mostly mislabelled.
+    farthest: float = 9
+    infrared_limit: float = 0  # Beyond this i, those with infrared magnitudes are biased bright.
+
+
+@dataclass(frozen=True)
+class Library:
+    """How to read a table of labelled sources."""
+
+    name: str
+    system: str
+    uses: dict[str, Use]
+    columns: str = ""  # The pattern of its magnitudes or fluxes, or nothing for the mixtures.
+    reddening: float = 0  # The mean E(B-V) that is still in them.
+    total: str = ""  # A total i magnitude, if they are in apertures.
+    psf: str = ""  # Either of these two, in r, gives sizes.
+    fibre: str = ""
+    infrared: Sequence[str] = field(default=("",) * len(INFRARED))
+    w1_limit: float = 30  # The AB magnitude beyond which its infrared colours are mostly noise.
+
+    @classmethod
+    def named(cls, name: str) -> "Library":
+        """Return one of the libraries in ``sky.toml``."""
+        keys = dict(SKY["libraries"][name])
+        return cls(name, uses={c: Use(**keys.pop(c)) for c in CLASSES if c in keys}, **keys)
+
+    def is_through(self, filters: Sequence[Filter]) -> bool:
+        """Tell whether these are the filters that measured it."""
+        return list(filters) == SKY["systems"][self.system]["filters"]
+
+    def sources(
+        self, tables: Tables, filters: Sequence[Filter], rng: np.random.Generator
+    ) -> Sources:
+        """Return the sources as seen through some filters."""
+        system = SKY["systems"][self.system]
+        if self.columns:
+            table = tables.table(self.name)
+            fluxes, infrared, sizes = self._measured(table)
+        else:
+            table, fluxes = Table(), _mixture_stars(tables, rng)
+            infrared, sizes = (
+                np.full((len(INFRARED), fluxes.shape[1]), np.nan),
+                np.zeros(fluxes.shape[1]),
+            )
+        count = fluxes.shape[1]
+        only = np.full(count, CLASSES.index(next(iter(self.uses))), np.int8)
+        classes = class_codes(table["class"]) if "class" in table.colnames else only
+        z = as_floats(table["redshift"]) if "redshift" in table.colnames else np.zeros(count)
+        dust = np.exp(np.interp(np.log(wavelengths(system["filters"])), *_EXTINCTION))
+        fluxes *= 10 ** (0.4 * (self.reddening * dust - system.get("to_ab", 0)))[:, None]
+        sky_noise = flux_of(np.array(system["depths"]))[:, None] / 5
+        noise = np.hypot(
+            sky_noise * np.sqrt(1 + np.nan_to_num(sizes)), CALIBRATION * np.nan_to_num(fluxes)
+        )
+
+        parts, wanted = [], [*filters, *SKY["systems"]["sdss"]["filters"][1:]]
+        for name, use in self.uses.items():
+            code = CLASSES.index(name)
+            rows = (classes == code) & (np.isfinite(fluxes).sum(axis=0) > 1)
+            rows &= (z > 0.002) | (code == STAR)
+            optical, own_noise = transferred(
+                code, z[rows], fluxes[:, rows], noise[:, rows], system["filters"], wanted, rng
+            )
+            part = Sources(
+                classes[rows],
+                z[rows],
+                np.vstack([optical, infrared[:, rows]], dtype="f4"),
+                (own_noise if self.columns else CALIBRATION * optical)[: len(filters)].astype("f4"),
+                sizes[rows],
+                np.full(rows.sum(), float(use.weight)),
+                np.full(rows.sum(), list(SKY["libraries"]).index(self.name), np.int8),
+            )
+            is_own = self.is_through(filters)
+            i, faintest = part.magnitudes, max(use.faintest, use.faintest_in_own_camera * is_own)
+            too_red = part.fluxes[G] < part.fluxes[I] * 10 ** (-0.4 * use.reddest)
+            part.weights[
+                (i > faintest) | (part.redshifts > use.farthest) | (too_red & (use.reddest < 9))
+            ] = 0
+            is_faint = part.fluxes[WISE.start] < flux_of(np.array(self.w1_limit))
+            part.fluxes[TWOMASS.start :, is_faint | (i > use.infrared_limit)] = np.nan
+            parts.append(part)
+        return joined(parts)
+
+    def _measured(self, table: Table) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return a table's optical fluxes, its infrared ones, and its sizes."""
+        names, system = {n.lower(): n for n in table.colnames}, SKY["systems"][self.system]
+
+        def flux(name: str, softening: float = 0, vega: float = 0) -> np.ndarray:
+            if name.lower() not in names:
+                return np.full(len(table), np.nan)
+            values = as_floats(table[names[name.lower()]]).astype(float)
+            if "flux" in name:
+                return values
+            return asinh_flux(
+                np.where((values > 5) & (values < 35), values + vega, np.nan), softening
+            )
+
+        softenings = dict(zip(system["bands"], system.get("softening", [0] * 5), strict=True))
+        fluxes = {band: flux(self.columns.format(band), b) for band, b in softenings.items()}
+        found = flux(self.psf, softenings["r"]) if self.psf else flux(self.fibre) / _STAR_IN_FIBRE
+        sizes = (fluxes["r"] / found.clip(1e-3) - 1).clip(0, 30) * (
+            1 if self.psf else _FIBRE_TO_PSF
+        )
+        scale = flux(self.total) / fluxes["i"] if self.total else 1
+        infrared = [flux(n, 0, v) for n, v in zip(self.infrared, INFRARED.values(), strict=True)]
+        return np.array([*fluxes.values()]) * scale, np.array(infrared), sizes
+
+
+def flux_of(magnitudes: np.ndarray) -> np.ndarray:
+    """Return AB magnitudes as nanomaggies."""
+    return 10 ** (0.4 * (22.5 - magnitudes))
+
+
+def _mixture_stars(tables: Tables, rng: np.random.Generator) -> np.ndarray:
+    """Return ugriz fluxes of stars, drawn from mixtures of their ratios to i."""
+    stored, draws = np.load(tables.path("xdqso")), []
+    parts = (stored[f"optical_{part}"][0] for part in ("weights", "means", "covariances"))
+    for number, (weights, means, covariances) in enumerate(zip(*parts, strict=True)):
+        chosen = rng.choice(
+            len(weights), tables.most_rows or _MIXTURE_DRAWS, p=weights / weights.sum()
+        )
+        normal = rng.standard_normal((len(chosen), means.shape[1], 1))
+        ratios = means[chosen] + (np.linalg.cholesky(covariances)[chosen] @ normal)[..., 0]
+        draws.append(np.insert(ratios.T, 3, 1, axis=0) * flux_of(np.array(17.8 + 0.1 * number)))
+    fluxes = np.hstack(draws)
+    return fluxes[:, (fluxes[[2, 4]] > 0).all(axis=0)].clip(0)
