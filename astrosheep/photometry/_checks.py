@@ -1,38 +1,39 @@
-"""Every look at a table's values.
+"""The looks at a table's values that decide whether a column is what its name says.
 
 Names, units and types decide how a table is read. Values can only refuse that reading, or set
 aside a namesake that could give no row a number, so any subset of the rows reads alike.
 """
 
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
-from typing import Any, NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
 from ..catalog._columns import get_column, list_names
 from ..catalog._values import as_floats
-from ._cells import Cells, are_codes, cells_of
-from ._inputs import Input, band_indices
+from ._cells import are_codes
+from ._inputs import Input
 from ._matching import Match
-from ._names import FAINTEST, REDSHIFT_CEILING, Names, ambiguous, are_not_magnitudes, are_redshifts
-from ._units import is_stated, magnitude_system, stated_kind
+from ._names import (
+    CHECKED_ROWS,
+    FAINTEST,
+    REDSHIFT_CEILING,
+    Names,
+    ambiguous,
+    are_not_magnitudes,
+    are_redshifts,
+    by_values,
+)
+from ._units import is_stated, stated_kind
 from .surveys._types import Candidate, Codes, Rival, Shapes
 
-CHECKED_ROWS = 500  # Enough for a median.
 _WIDEST_COLOUR = 6.0
-# No catalogue's typical colour is beyond these, in magnitudes. The hottest stars reach -0.5
-# between optical bands, and 0 between Vega bands.
-_BLUEST_OPTICAL, _BLUEST_VEGA, _BLUEST_AB, _REDDEST = -1.2, -0.3, -3.5, 9.0
-# Only dust, a redshift or a cool atmosphere makes a source this red at 3 to 5 microns, in Vega
-# magnitudes. Each also makes it far redder than a star from the optical to there.
-_RED_IN_THE_MID_INFRARED, _BLUEST_IF_SO = 0.25, 2.2
 
 
 class OtherSurveyError(ValueError):
     """A table's columns are not of the survey that a model reads."""
 
 
+@by_values
 def chosen_column(names: Names, item: Input, match: Match) -> str | None:
     """Return a band's column, or None if it is a redshift, which no row reads as a magnitude.
 
@@ -73,11 +74,12 @@ def _is_namesake(names: Names, column: str) -> bool:
     return kind != "flux" and are_not_magnitudes(names.values(column))
 
 
+@by_values
 def shape_columns(names: Names, columns: Sequence[str], shapes: Shapes) -> tuple[str, ...]:
     """Return those of some columns that hold a survey's morphology, or raise if one only may."""
     kept = []
     for column in columns:
-        cells = _some_cells(names, column)
+        cells = names.cells(column)
         if cells[0].ndim != 1:
             continue
         verdicts = are_codes(*cells, shapes.point) | are_codes(*cells, shapes.extended)
@@ -100,7 +102,8 @@ def has_rival(names: Names, match: Match) -> bool:
     return bool(candidate.confirmed_by or names.present(rivals))
 
 
-def check_survey(names: Names, matches: Iterable[Match]) -> None:
+@by_values
+def check_survey(names: Names, matches: Sequence[Match]) -> None:
     """Raise if the values of other columns show generic names to be another survey's."""
     doubtful = {id(m.candidate): m for m in matches if m.preset and has_rival(names, m)}
     for match in doubtful.values():
@@ -150,19 +153,14 @@ def _rival_band(names: Names, pattern: str, rival: Rival) -> str | None:
 
 def _mostly(names: Names, column: str, codes: Codes) -> bool:
     """Whether most of a column's cells that are not empty hold some codes."""
-    cells = _some_cells(names, column)
+    cells = names.cells(column)
     if cells[0].ndim != 1:
         return False
     given = ~are_codes(*cells, Codes(words=("",), blank=True))
     return bool(2 * np.count_nonzero(are_codes(*cells, codes)) > np.count_nonzero(given))
 
 
-def _some_cells(names: Names, column: str) -> Cells:
-    values, mask = cells_of(get_column(names.table, column))
-    some = slice(None, None, len(values) // CHECKED_ROWS + 1)
-    return values[some], None if mask is None else mask[some]
-
-
+@by_values
 def check_fluxes(names: Names, columns: Sequence[str]) -> None:
     """Raise if columns that only their keys in ``columns=`` make fluxes look like magnitudes."""
     columns = [column for column in columns if not stated_kind(column, names.unit(column))]
@@ -176,57 +174,3 @@ def check_fluxes(names: Names, columns: Sequence[str]) -> None:
             f"The columns {list_names(columns)} are mapped to fluxes, but have no unit and look "
             "like magnitudes. Set their unit, or map them to the survey's names for magnitudes."
         )
-
-
-class Reading(NamedTuple):
-    """A band as its survey defines it, and some rows of it in that survey's system."""
-
-    item: Input
-    column: str
-    magnitudes: np.ndarray
-    unit: Any
-
-    @property
-    def may_be_ab(self) -> bool:
-        """Whether it is read as Vega only because its unit does not say."""
-        return bool(self.item.vega_offset) and magnitude_system(self.unit) not in ("AB", "Vega")
-
-
-def check_colours(readings: Sequence[Reading]) -> None:
-    """Raise if most rows have a colour that no catalogue has, as from AB read as Vega."""
-    main = [readings[band[0]] for band in band_indices([reading.item for reading in readings])]
-    known = [reading for reading in main if reading.item.is_comparable]
-    optical = [n for n, reading in enumerate(known) if reading.item.is_optical]
-    vega = [n for n, reading in enumerate(known) if reading.item.vega_offset]
-    pairs = [*pairwise(range(len(known))), *((optical[-1], n) for n in vega if optical)]
-    for first, second in dict.fromkeys(pairs):
-        blue, red = known[first], known[second]
-        colours = blue.magnitudes - red.magnitudes
-        wrong = (colours < _bluest(blue.item, red)) | (colours > _REDDEST)
-        redder = [r for r in known[second:] if r.may_be_ab and r.item.is_mid_infrared]
-        if blue.item.is_optical and redder[1:] and redder[0] is red and len(colours) >= 10:
-            further = red.magnitudes - redder[1].magnitudes
-            wrong |= (further > _RED_IN_THE_MID_INFRARED) & (colours < _BLUEST_IF_SO)
-        # A source that the redder band did not detect has no colour to judge by.
-        judged = colours == colours
-        if red.item.softening and red.item.depth:
-            judged &= red.magnitudes <= red.item.depth + 1
-        count = np.count_nonzero(judged)
-        # Half of a large table, but nearly all of a small one, which may hold odd sources only.
-        if count >= 3 and np.count_nonzero(wrong & judged) >= count / 2 + count**0.5 / 2:
-            raise ValueError(
-                f"The colour {blue.column} - {red.column} is typically "
-                f"{np.median(colours[judged]):.2f}, which real sources' is not. {red.item.name} is "
-                f"read in {'Vega' if red.item.vega_offset else 'AB'} magnitudes unless its unit "
-                f"says otherwise: set the unit of {red.column!r} to mag(AB), mag(Vega) or a flux, "
-                "or check that both columns hold the bands that they are named for."
-            )
-
-
-def _bluest(blue: Input, red: Reading) -> float:
-    if blue.is_optical and red.item.is_optical:
-        return _BLUEST_OPTICAL
-    if not red.may_be_ab:
-        return _BLUEST_AB
-    # Against z, a star of the Sun's colour has 0.45 of W1's offset, and more of the others'.
-    return _BLUEST_VEGA if blue.vega_offset else 0.35 * min(red.item.vega_offset, 2.7)

@@ -7,7 +7,7 @@ from ..catalog._columns import column_of, list_names
 from ._checks import OtherSurveyError
 from ._inputs import MORPHOLOGY, Input, band_indices, reference_index, survey_inputs
 from ._matching import Match, Matcher, candidate_bands, sources
-from ._names import Names, are_not_magnitudes
+from ._names import Names, are_not_magnitudes, by_values
 from ._units import is_stated, stated_kind
 from .surveys._types import Preset
 
@@ -55,6 +55,7 @@ def _doubts(names: Names, preset: Preset) -> dict[str, str]:
     return doubts
 
 
+@by_values
 def _looks_like_photometry(names: Names, name: str) -> bool:
     word, unit = name.strip().lower(), getattr(names.table.columns[name], "unit", None)
     if _NOT_PHOTOMETRY.search(word):

@@ -1,21 +1,23 @@
 """Look up a table's columns by the names that surveys, joins and arrays of bands give them."""
 
+import copy
+import functools
 import re
-from collections.abc import Iterable, KeysView, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, KeysView, Mapping, Sequence
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from astropy.table import Table
 
 from ..catalog._columns import get_column, list_names
 from ..catalog._values import as_floats
-from ._cells import is_number
+from ._cells import Cells, cells_of, is_number
 from .surveys import ARRAY_BANDS, BAND_ARRAYS, SURVEYS
 
 # No survey has a median optical magnitude below this, nor a median redshift above it.
 REDSHIFT_CEILING = 8.0
 FAINTEST = 40.0
-_SAMPLED_ROWS = 2_000
+CHECKED_ROWS = 500  # Enough for a median.
 # What TOPCAT, Astropy and pandas add to a name that two joined tables share.
 _JOIN_SUFFIX = re.compile(r"(.+)(_\d|_[xy])", re.IGNORECASE)
 # Some cross-matches put a catalogue's name after all its columns. These show such a suffix.
@@ -33,18 +35,37 @@ _EXACT_NAMES = {
 }
 
 
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def by_values(decide: F) -> F:
+    """Mark a function of `Names` that may read values, so that `Names.looks` can repeat it."""
+
+    @functools.wraps(decide)
+    def recording(names: "Names", *arguments: Any) -> Any:
+        reads, looks = names.reads, len(names.looks)
+        decision = decide(names, *arguments)
+        if names.reads > reads:
+            names.looks[looks:] = [lambda other: decide(other, *arguments) == decision]
+        return decision
+
+    return cast(F, recording)
+
+
 class Names:
     """A table's column names, ready for many look-ups.
 
     An element of an array column is named as in ``MODELMAG[2]``. ``given`` has the user's own
-    column for some names, which `find` then returns.
+    column for some names, which `find` then returns. ``looks`` has a test for each decision that
+    rested on the values, of whether another table's give the same.
     """
 
     def __init__(self, table: Table, given: Mapping[str, str] | None = None) -> None:
         self.table, self.given = table, {key.lower(): c for key, c in (given or {}).items()}
         # By lower-case name: each column that has it, with its spelling and its join's suffix.
         self._entries: dict[str, dict[str, tuple[str, str]]] = {}
-        self._values: dict[str, np.ndarray] = {}
+        self.reads = 0
+        self.looks: list[Callable[[Names], bool]] = []
         spread: dict[str, dict[int, str]] = {}
         self._suffixes: dict[str, str] = {}
         endings = _catalogue_suffixes(table.colnames)
@@ -111,6 +132,7 @@ class Names:
                 return self.one_of(columns, name, beside)
         return None
 
+    @by_values
     def one_of(self, columns: Sequence[str], name: str, beside: str = "") -> str:
         """Choose among some columns of one name.
 
@@ -135,14 +157,29 @@ class Names:
         """Return a column's unit, if it has one."""
         return getattr(get_column(self.table, column), "unit", None)
 
+    def cells(self, column: str) -> Cells:
+        """Return an even sample of a column."""
+        self.reads += 1
+        values, mask = cells_of(get_column(self.table, column))
+        some = slice(None, None, len(values) // CHECKED_ROWS + 1)
+        return values[some], None if mask is None else mask[some]
+
     def values(self, column: str) -> np.ndarray:
-        """Return a column's `measured_values`, which are none if it does not hold numbers."""
-        if column not in self._values:
-            try:
-                self._values[column] = measured_values(self.table, column)
-            except ValueError:
-                self._values[column] = np.empty(0)
-        return self._values[column]
+        """Return a sample of a column's measured values: none if it does not hold numbers."""
+        values, mask = self.cells(column)
+        if values.ndim == 1 and values.dtype.kind in "biuf":
+            values = values.astype(float)
+            return values[is_number(values) if mask is None else is_number(values) & ~mask]
+        try:
+            return measured_values(self.table, column, CHECKED_ROWS)
+        except ValueError:
+            return np.empty(0)
+
+    def of_table(self, table: Table) -> "Names":
+        """Return these names for another table of the same columns."""
+        names = copy.copy(self)
+        names.table, names.looks = table, []
+        return names
 
 
 def _catalogue_suffixes(names: Sequence[str]) -> tuple[str, ...]:
@@ -163,9 +200,9 @@ def ambiguous(columns: Sequence[str], name: str) -> ValueError:
     )
 
 
-def measured_values(table: Table, name: str) -> np.ndarray:
+def measured_values(table: Table, name: str, most: int = 20_000) -> np.ndarray:
     """Return an even sample of a column's values, without the missing ones."""
-    values = as_floats(get_column(table, name)[:: len(table) // _SAMPLED_ROWS + 1])
+    values = as_floats(get_column(table, name)[:: len(table) // most + 1])
     return values[is_number(values)]
 
 

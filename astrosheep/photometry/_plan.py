@@ -1,5 +1,6 @@
 """Decide once how a catalogue's columns give a model's inputs, and read any rows that way."""
 
+import copy
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -8,16 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from astropy.table import Table
 
-from ..catalog._columns import column_of, get_column
+from .._keys import Key
+from ..catalog._columns import find_meta, get_column
 from ..catalog._values import numbers_and_mask
 from ._bands import Band, Error, Flux
 from ._cells import Arrays, Rows, cells_of
-from ._checks import CHECKED_ROWS, Reading, check_colours, check_fluxes, check_survey, has_rival
-from ._extinction import Dust
+from ._colours import ColourCheck
+from ._deciding import Models, decide
 from ._inputs import Input
-from ._matching import Matcher, Matches, UnknownKeyError
-from ._messages import refusal, unread_columns, would_help
-from ._readers import Context, Marks, Reader
+from ._names import CHECKED_ROWS
+from ._readers import Marks, Reader, columns_read
 from ._recognition import MAX_INPUTS
 from ._records import decode, encode
 
@@ -94,34 +95,21 @@ class ColumnPlan:
     def choose(
         cls,
         table: Table,
-        models: Mapping[str, Sequence[Input]],
+        models: Models,
         columns: Mapping[str, str] | None = None,
     ) -> tuple[str, "ColumnPlan"]:
         """Do `match` for the first of some models that reads most of a table, and name it."""
-        matcher, fitting, wrong_keys = Matcher(table, columns), dict[str, Matches](), []
-        for name, inputs in models.items():
-            try:
-                matches = matcher.match(inputs)
-            except UnknownKeyError as error:
-                wrong_keys.append(error)
-                continue
-            is_optical = any(item.is_optical for item in inputs)
-            if any(inputs[index].is_optical or not is_optical for index in matches.found):
-                fitting[name] = matches
-        if not fitting:
-            raise wrong_keys[0] if len(wrong_keys) == len(models) else refusal(matcher, models)
-
-        def rank(name: str) -> tuple[bool, int]:
-            optical = [m for n, m in fitting[name].found.items() if models[name][n].is_optical]
-            return not any(has_rival(matcher.names, match) for match in optical), len(optical)
-
-        best = max(fitting, key=rank) if len(fitting) > 1 else next(iter(fitting))
-        plan = _planned(matcher, tuple(models[best]), fitting.pop(best))
-        for name, matches in fitting.items():
-            others = {column_of(table, c) for m in matches.found.values() for c in m.columns}
-            reason = f"the {best} model was used, and model={name} would read this"
-            plan.left_out |= {column: reason for column in plan.left_out if column in others}
-        return best, plan
+        layout = _layout(table, models, columns or {})
+        decided = _DECIDED.get(layout)
+        if not (decided and decided.holds_for(table)):
+            decided = _Decided(table, models, columns)
+            if len(_DECIDED) >= _MAX_LAYOUTS:
+                _DECIDED.clear()
+            _DECIDED[layout] = decided
+        decided.check_colours(table)
+        plan = copy.copy(decided.plan)
+        plan.left_out = dict(plan.left_out)
+        return decided.name, plan
 
     @cached_property
     def found(self) -> dict[int, str]:
@@ -151,10 +139,7 @@ class ColumnPlan:
 
     @cached_property
     def _is_numeric(self) -> dict[str, bool]:
-        """Every column or element that is read, and whether it must hold numbers."""
-        marks = {name: False for marks in self.marks for name, _ in marks.columns}
-        read = {n: is_so for reader in self.readers.values() for n, is_so in reader.columns.items()}
-        return read | marks | read
+        return columns_read(self.readers.values(), self.marks)
 
     def only(self, indices: Iterable[int]) -> "ColumnPlan":
         """Return the plan of some inputs alone, with no quality marks."""
@@ -212,7 +197,11 @@ class ColumnPlan:
         return detected < np.minimum(known, 2)
 
     def to_json(self) -> dict[str, Any]:
-        """Return all that `from_json` needs to read the same numbers again."""
+        """Return all that `from_json` needs to read the same numbers again. Do not change it."""
+        return self._json
+
+    @cached_property
+    def _json(self) -> dict[str, Any]:
         stored = {
             "inputs": [
                 [index, *(getattr(self.inputs[index], n) for n in _STORED_FIELDS), encode(reader)]
@@ -254,25 +243,44 @@ def _stored_input(details: Sequence[Any], reader: Reader) -> Input:
     return Input(**known, softening=getattr(reader, "softening", 0.0), column=reader.column)
 
 
-def _planned(matcher: Matcher, inputs: tuple[Input, ...], matches: Matches) -> ColumnPlan:
-    """Make the readers of what was matched, and refuse what the values contradict."""
-    names, table = matcher.names, matcher.names.table
-    check_survey(names, matches.found.values())
-    context = Context(names, Dust(matcher), inputs, matches)
-    plan = ColumnPlan(inputs, context.make_readers(), Marks.make_all(context))
-    plan.arrays_of = {n: column_of(table, n) for n in plan._is_numeric if n not in table.columns}
-    explained = {*plan.columns, *(column_of(table, name) for name in context.left_out)}
-    plan.left_out = context.left_out | unread_columns(matcher, inputs, explained)
-    read = {index: match for index, match in matches.found.items() if index in plan.readers}
-    plan.would_help = would_help(inputs, read)
+class _Decided:
+    """The plan of one table, and what must be checked in another of the same columns."""
 
-    mapped = (plan.bands.get(index) for index, match in matches.mapped.items() if match.preset)
-    check_fluxes(names, [band.column for band in mapped if isinstance(band, Flux)])
-    some = slice(0, len(table), len(table) // CHECKED_ROWS + 1)
-    values, readings = plan.block(plan.arrays(table), some).values, []
-    for index, band in plan.bands.items():
-        own = read[index].as_surveyed(inputs[index])
-        magnitudes = values[index] - (own.vega_offset - inputs[index].vega_offset)
-        readings.append(Reading(own, band.column, magnitudes, names.unit(band.column)))
-    check_colours(readings)
-    return plan
+    def __init__(self, table: Table, models: Models, columns: Mapping[str, str] | None) -> None:
+        made = decide(table, models, columns)
+        self.name, self._names = made.model, made.names
+        self._names.table = Table()  # The user's must not stay in memory.
+        self._models = [*map(tuple, models.values())]  # The layout has their inputs' identities.
+        self.plan = ColumnPlan(tuple(models[self.name]), *made[1:6])
+        self.plan.to_json()  # Once for all its copies.
+        self._check = ColourCheck(made.readings)
+        self._main = self.plan.only(band.number for band in self._check.bands)
+
+    def holds_for(self, table: Table) -> bool:
+        """Whether another table's values lead to the same plan. They may instead refuse it."""
+        names = self._names.of_table(table)
+        return all(is_same(names) for is_same in self._names.looks)
+
+    def check_colours(self, table: Table) -> None:
+        some = slice(0, len(table), len(table) // CHECKED_ROWS + 1)
+        self._check(self._main.block(self._main.arrays(table), some).values)
+
+
+# Matching would be half the time of a small call, so a loop over tables does it once.
+_DECIDED: dict[object, _Decided] = {}
+_MAX_LAYOUTS = 64
+
+
+def _layout(table: Table, models: Models, columns: Mapping[str, str]) -> tuple[object, ...]:
+    """Return all that a plan may depend on, but for the rows."""
+    layout: list[object] = [*columns.items(), bool(find_meta(table, Key.DEREDDENED))]
+    layout += [(name, *map(id, inputs)) for name, inputs in models.items()]
+    for name, column in table.columns.items():
+        unit = getattr(column, "unit", None)
+        layout += (
+            name,
+            getattr(column, "dtype", None),
+            column.shape[1:],
+            getattr(unit, "name", unit),
+        )
+    return tuple(layout)

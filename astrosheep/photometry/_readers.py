@@ -3,7 +3,7 @@
 A new kind is one more subclass of `Reader`. Magnitudes and fluxes are in `_bands`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -170,3 +170,9 @@ class Marks(Record):
             if band and bad.any():
                 bad &= ~np.isnan(rows.bands[band].magnitudes)
         return np.logical_or.reduce(marked)
+
+
+def columns_read(readers: Iterable[Reader], marks: Iterable[Marks]) -> dict[str, bool]:
+    """Return every column or element that is read, and whether it must hold numbers."""
+    read = {name: is_so for reader in readers for name, is_so in reader.columns.items()}
+    return read | {name: read.get(name, False) for mark in marks for name, _ in mark.columns}

@@ -26,7 +26,7 @@ def preset_matches(matcher: Matcher) -> dict[Input, Match]:
             continue
         inputs = survey_inputs(preset.survey, preset.family, list(bands))
         with contextlib.suppress(OtherSurveyError):
-            check_survey(matcher.names, bands.values())
+            check_survey(matcher.names, list(bands.values()))
             found = {_with_columns(matcher.names, i, bands[i.band]): bands[i.band] for i in inputs}
             taken = {"", *(item.column for item in matches)}
             matches |= {item: match for item, match in found.items() if item.column not in taken}

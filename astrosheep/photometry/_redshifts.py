@@ -1,5 +1,7 @@
 """Find and read a table's spectroscopic redshifts."""
 
+import contextlib
+
 import numpy as np
 from astropy.table import Table
 
@@ -32,7 +34,10 @@ def find_redshift(table: Table, name: str | None = "redshift") -> str | None:
 
 
 def _redshift_called_z(names: Names) -> str | None:
-    columns = [name for name in names.spelled("z") if are_redshifts(names.values(name))]
+    columns = []
+    for name in names.spelled("z"):
+        with contextlib.suppress(ValueError):  # It may hold words.
+            columns += [name] if are_redshifts(measured_values(names.table, name)) else []
     return names.one_of(columns, "z") if columns else None
 
 

@@ -201,3 +201,16 @@ def test_no_code_outside_the_data_names_a_survey():
     for path in Path(astrosheep.photometry.__file__).parent.glob("*.py"):
         constants = (n for n in ast.walk(ast.parse(path.read_text())) if type(n) is ast.Constant)
         assert not {node.value for node in constants} & SURVEYS.keys(), path.name
+
+
+def test_a_layout_that_was_seen_before_is_checked_again():
+    def found(**others):
+        return set(ColumnPlan.choose(bare(**others), MODELS)[1].found.values())
+
+    for _ in range(2):
+        assert "type" in found(type=STEP % 2 * 3 + 3)
+        assert "type" not in found(type=STEP % 2 + 1)
+        assert "z" in found(z=np.full(ROWS, np.nan, "f4"))
+        assert "z" not in found(z=np.full(ROWS, 0.5, "f4"))
+        with pytest.raises(ValueError, match="is typically"):
+            found(z=np.full(ROWS, 35, "f4"))
