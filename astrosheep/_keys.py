@@ -49,6 +49,7 @@ class Key:
     COLUMNS = _result_key("AS_COLS", "Columns added")
 
     SELECTED = _result_key("AS_SELEC", "Selected class")
+    SELECTED_REDSHIFTS = _result_key("AS_SELZ", "Selected range of redshift")
     SELECTION_GOAL = _result_key("AS_GOAL", "Purity or completeness asked for")
     PURITY = _result_key("AS_PURE", "Expected purity")
     LAST_PURITY = _result_key("AS_PLAST", "Expected purity of the least probable tenth")

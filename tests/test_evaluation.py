@@ -180,3 +180,20 @@ def test_an_independent_scorer_agrees(shared, real):
         assert score(ours, metric) == pytest.approx(theirs[metric], abs=1e-4)
     for metric in ("nmad", "outliers"):
         assert score(ours, metric, "QSO") == pytest.approx(theirs[f"{metric}_qso"], abs=1e-4)
+
+
+def test_redshifts_are_scored_with_no_column_of_classes():
+    result = redshift_pdf(classify(simulate(600, seed=4)))
+    labelled = evaluate(result)
+    del result["class"]
+    scores = evaluate(result)
+    assert {*scores["subset"]} == {"all"}
+    assert "accuracy" not in scores["metric"]
+    for metric in ("nmad", "outliers", "coverage_68", "pit_ks"):
+        assert score(scores, metric) == pytest.approx(score(labelled, metric), abs=0.01)
+    assert len({*evaluate(result, by="class_pred")["bin"]}) == 3
+    with pytest.raises(ValueError, match="no column 'kind'"):
+        evaluate(result, label="kind")
+    del result["redshift"]
+    with pytest.raises(ValueError, match="or the true redshifts with redshift="):
+        evaluate(result)

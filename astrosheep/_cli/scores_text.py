@@ -20,8 +20,8 @@ def _block(scores: Table) -> str:
         cell = f"{value:z.4f}" + "".join(f" +- {error:.4f}" for error in errors)
         if metric.startswith("predicted"):
             cell = f"{value:.0f}"
-        elif metric in ("recall", "accuracy"):
-            lines["rows"][subset] = str(rows)
+        elif metric in ("recall", "accuracy", "nmad"):
+            lines["rows"].setdefault(subset, str(rows))
         lines.setdefault(metric, {})[subset] = cell
     return "\n".join(
         f"{metric:<16}" + "".join(f"{cells.get(subset, ''):>19}" for subset in SUBSETS).rstrip()

@@ -20,6 +20,7 @@ from .bins import choose_bins, stored_name
 from .distributions import pdf_blocks, pdf_grid
 
 PIT_BINS = 1000
+STELLAR_REDSHIFT = 0.002  # A source with no label is taken for a star below this.
 SUBSETS = (*CLASSES, "all")  # Stars flatter the overall figures, so those come last.
 _Row = tuple[str, str, float, int, float]
 
@@ -37,7 +38,8 @@ def evaluate(
     """Score a classified table against its spectroscopic classes and redshifts.
 
     A row with no predicted class counts as wrong, and one with no photometric redshift
-    as an outlier. Rows with no label are passed over.
+    as an outlier. Rows with no label are passed over. A table with no column of classes has its
+    redshifts scored, all together.
 
     Parameters
     ----------
@@ -85,9 +87,9 @@ def evaluate(
             evaluation.add(chunk, rows)
     if not binning:
         return evaluations[0].scores()
-    scored = {n: one.scores() for n, one in enumerate(evaluations) if one.confusion.any()}
+    scored = {n: one.scores() for n, one in enumerate(evaluations) if one.has_rows}
     if not scored:
-        raise ValueError(f"No row with a label in column {label!r} is in the bins of {by!r}.")
+        raise ValueError(f"No row with {evaluations[0].truth} is in the bins of {by!r}.")
     table = vstack(list(scored.values()))
     binning.label(table, np.repeat(list(scored), [len(part) for part in scored.values()]))
     return table
@@ -104,6 +106,8 @@ class Evaluation:
         Rows by true and predicted class; the last column counts those with no prediction.
     reliability : Reliability
         How often the likeliest class was right.
+    truth : str
+        What a row needs to be scored, in words.
     pit : ndarray
         Galaxies and quasars in `PIT_BINS` equal bins of their PIT.
     """
@@ -119,6 +123,7 @@ class Evaluation:
     ) -> None:
         self._label, self._redshift, self._prefix = label, redshift, prefix
         self._max_p_z_outlier = max_p_z_outlier
+        self.truth = f"a label in column {label!r}"
         self.confusion = np.zeros((len(CLASSES), len(CLASSES) + 1), np.int64)
         self.reliability = metrics.Reliability()
         self.pit = np.zeros(PIT_BINS, np.int64)
@@ -134,6 +139,11 @@ class Evaluation:
         truths = (self._label, self._redshift, *REDSHIFT_NAMES, "z")
         return [*filter(None, truths), *map(Result(Table(), self._prefix).name, RESULT_COLUMNS)]
 
+    @property
+    def has_rows(self) -> bool:
+        """Whether any row has been scored."""
+        return bool(self.confusion.any() or self._redshift_scores)
+
     def add(self, chunk: Table, members: np.ndarray | None = None) -> None:
         """Take in a classified table or a chunk of one, or only some ``members`` of it."""
         if members is not None:
@@ -142,21 +152,33 @@ class Evaluation:
             columns = [chunk[name][members] for name in names]
             chunk = Table(columns, names=names, meta=chunk.meta, copy=False)
         view = Result(chunk, self._prefix)
-        predicted = view.classes
-        if not find_name(chunk.colnames, self._label) and (predicted == UNLABELLED).all():
-            truth = np.full(len(chunk), GALAXY, np.int8)  # From a model of galaxies' redshifts.
-        else:
-            hint = "Name the true classes with label=."
-            truth = class_codes(get_column(chunk, self._label, hint))
-        rows = truth != UNLABELLED
+        predicted, rows = view.classes, np.ones(len(chunk), bool)
         if self._max_p_z_outlier is not None:
             rows &= ~(as_floats(view.column("p_z_outlier")) > self._max_p_z_outlier)
-        probabilities = view.probabilities
-        self._add_classes(truth[rows], predicted[rows], probabilities.compress(rows, axis=1))
-        z = read_redshifts(chunk, find_redshift(chunk, self._redshift))
+        name = find_redshift(chunk, self._redshift)
+        z = read_redshifts(chunk, name)
+        if (
+            name
+            and view.has("z_phot")
+            and self._label == "class"
+            and not find_name(chunk.colnames, "class")
+        ):
+            self.truth = f"a redshift in column {name!r}"
+            # A model of redshifts alone is for galaxies. Otherwise, only a star is known by its z.
+            is_galaxy = (predicted == UNLABELLED) & np.isfinite(view.floats("z_phot"))
+            truth = np.full(len(chunk), GALAXY if is_galaxy.any() else UNLABELLED, np.int8)
+            extragalactic = z > STELLAR_REDSHIFT
+        else:
+            hint = "Name the true classes with label=, or the true redshifts with redshift=."
+            truth = class_codes(get_column(chunk, self._label, hint))
+            rows &= truth != UNLABELLED
+            self._add_classes(
+                truth[rows], predicted[rows], view.probabilities.compress(rows, axis=1)
+            )
+            extragalactic = truth != STAR
         rows &= np.isfinite(z)
-        self._add_redshifts(view, rows, truth[rows], z[rows])
-        self._add_distributions(view, rows & (truth != STAR), truth, z)
+        self._add_redshifts(view, rows, truth[rows], z[rows], extragalactic[rows])
+        self._add_distributions(view, rows & extragalactic, truth, z)
 
     def _add_classes(self, truth: np.ndarray, predicted: np.ndarray, p: np.ndarray) -> None:
         p = np.where(np.isnan(p), 1 / len(CLASSES), p.astype(float))
@@ -165,7 +187,12 @@ class Evaluation:
         self._add_mean("log_loss", metrics.log_losses(truth, p), truth)
 
     def _add_redshifts(
-        self, view: Result, rows: np.ndarray, truth: np.ndarray, z: np.ndarray
+        self,
+        view: Result,
+        rows: np.ndarray,
+        truth: np.ndarray,
+        z: np.ndarray,
+        extragalactic: np.ndarray,
     ) -> None:
         z_phot, low, high, p_outlier = (
             as_floats(view.column(name))[rows] if view.has(name) else None
@@ -176,7 +203,6 @@ class Evaluation:
         for subset, members in _subsets(truth):
             self._redshift_scores[subset].add(z_phot[members], z[members])
         if low is not None and high is not None:
-            extragalactic = truth != STAR
             self._add_mean(
                 "coverage_68", ((low <= z) & (z <= high))[extragalactic], truth[extragalactic]
             )
@@ -215,8 +241,8 @@ class Evaluation:
         )
 
     def _rows(self) -> list[_Row]:
-        if not self.confusion.any():
-            raise ValueError(f"No row with a label in column {self._label!r} is left to score.")
+        if not self.has_rows:
+            raise ValueError(f"No row with {self.truth} is left to score.")
         only_redshifts = self._redshift_scores and not self.confusion[:, :-1].any()
         classes = () if only_redshifts else self._class_rows()
         rows = [row for row in (*classes, *self._redshift_rows()) if row[3]]

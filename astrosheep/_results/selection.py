@@ -1,28 +1,45 @@
 """Cut a sample of one class to a stated purity or completeness."""
 
+import contextlib
 import tempfile
+import warnings
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 from astropy.table import Table
 
+from .._classify.plan import Plan
 from .._keys import Key
-from .._schema.classes import CLASSES, PROBABILITY_COLUMNS, class_code
+from .._models.model import ModelLike, model_files
+from .._schema.classes import CLASSES, PROBABILITY_COLUMNS, STAR, class_code
 from .._schema.flags import WarningFlag
 from .._schema.population import shares_text
 from .._schema.result import Result, is_result
 from ..catalog._atomic import PathLike
 from ..catalog._catalogue import Catalogue, Source
 from ..catalog._extending import updated_meta
+from ..catalog._joining import join
 from ..catalog._rows import take_rows
 from ..catalog._stream import check_output, stream, tracked
 from ..catalog._values import numbers_and_mask
 from ..catalog._writing import output_format
 from .cut import Cut, Goal, find_cut
+from .given_class import (
+    RedshiftRange,
+    following_columns,
+    give_class,
+    photometry_of,
+    rows_of_other_classes,
+)
+from .recorded import recorded_plan
 
 _SPOOL_BYTES = 2**24
+_HEAD_ROWS = 1000
+# Rows less likely than this to be of the class hold under one member in 100,000 rows.
+_NEGLIGIBLE = 1e-5
 
 
 def select(
@@ -31,7 +48,9 @@ def select(
     *,
     purity: float | None = None,
     completeness: float | None = None,
+    redshift: tuple[float | None, float | None] | None = None,
     include_flagged: bool = False,
+    model: ModelLike = None,
     prefix: str = "",
 ) -> Table:
     """Return the largest sample of a class with a purity, or the purest with a completeness.
@@ -42,20 +61,26 @@ def select(
     Parameters
     ----------
     result : `~astropy.table.Table`, DataFrame or path
-        From `classify`.
+        From `classify`. Of a file, only the sample is held in memory.
     name : {"GALAXY", "QSO", "STAR"}
         The class.
     purity, completeness : float
         One of the two, above 0 and up to 1.
+    redshift : pair of float, optional
+        Select on the probability of being of the class and in this range of redshift, which is
+        added as ``p_selected``. None leaves an end open. It needs the result's photometry.
     include_flagged : bool
         Whether to consider rows with a warning flag, whose probabilities may be wrong.
+    model : Model, str or path-like, optional
+        The model that made the result, if it is not a pretrained one.
     prefix : str
         The one given to `classify`.
 
     Returns
     -------
     `~astropy.table.Table` or DataFrame
-        The rows, unchanged and in order. The metadata has the lowest probability let in
+        The rows, in order. Their ``z_phot``, ``z_phot_lo``, ``z_phot_hi`` and ``p_z_outlier`` are
+        for the selected class. The metadata has the lowest probability let in
         (``AS_CUT``), the expected purity (``AS_PURE``), that of the least probable tenth
         (``AS_PLAST``), the completeness among the rows considered (``AS_COMPL``), and the
         number of flagged rows that were left out (``AS_NFLAG``).
@@ -69,28 +94,33 @@ def select(
     --------
     >>> import astrosheep
     >>> result = astrosheep.classify(astrosheep.simulate(1000))
-    >>> sample = astrosheep.select(result, "QSO", completeness=0.9)
+    >>> sample = astrosheep.select(result, "QSO", completeness=0.9, redshift=(0.8, 2.2))
     >>> sample.meta["AS_CUT"] <= sample.meta["AS_PLAST"] <= sample.meta["AS_PURE"]
     True
     """
-    selection = Selection(name, Goal(purity, completeness), include_flagged, prefix)
     catalogue, given = Catalogue(result), cast(Any, result)
-    # A frame's other columns need not be converted.
-    table = next(catalogue.chunks(selection.columns)) if catalogue.is_frame else catalogue.read()
-    probabilities = selection.probabilities(table, count=True)
+    if not (catalogue.owned or catalogue.is_frame):
+        catalogue = Catalogue(catalogue.read())
+    # A frame's other rows and columns need not be converted.
+    head = Catalogue(given.iloc[:_HEAD_ROWS]).head if catalogue.is_frame else catalogue.head
+    goal = Goal(purity, completeness)
+    selection = Selection(head, name, goal, redshift, include_flagged, model, prefix)
+    if catalogue.owned and not catalogue.is_one_chunk():
+        with _cut_in_chunks(catalogue, selection, None, progress=False) as (_, selected):
+            return join([selected(chunk) for chunk in catalogue.chunks()])
+    table = next(catalogue.chunks(selection.columns))
+    probabilities = selection.probabilities(table)
     cut = selection.cut(lambda: [probabilities])
-    rows, meta = np.flatnonzero(probabilities >= cut.probability), selection.meta(table, cut)
-    if catalogue.is_frame:
-        sample = given.take(rows)
-        sample.attrs = meta
-    else:
-        sample = take_rows(table, rows)
-        sample.meta = meta
-    return sample
+    rows = np.flatnonzero(probabilities >= cut.probability)
+    if not catalogue.is_frame:
+        return selection.sample(take_rows(table, rows), probabilities[rows], cut)
+    members = Catalogue(given.take(rows))
+    sample = selection.sample(members.read().copy(copy_data=False), probabilities[rows], cut)
+    return members.as_given(sample, selection.changed)
 
 
 class Selection:
-    """What is asked of a result, and the counts of the rows that it has been shown.
+    """What is asked of a result, given its first rows, and the counts of the rows shown to it.
 
     Attributes
     ----------
@@ -98,20 +128,73 @@ class Selection:
         All the rows, and those that were left out for a flag.
     trusted : bool
         False if a row has flag 7, so that its probability promises no purity.
+    changed : set of str
+        The columns in which a sample differs from the result.
     """
 
-    def __init__(self, name: str, goal: Goal, include_flagged: bool, prefix: str) -> None:
-        code = class_code(name)
-        self.name, self.goal, self._include_flagged = CLASSES[code], goal, include_flagged
-        self._column, self._prefix = PROBABILITY_COLUMNS[code], prefix
-        self.columns = list(map(Result(Table(), prefix).name, (self._column, "warning_flag")))
-        self.rows, self.flagged, self.trusted = 0, 0, True
+    def __init__(
+        self,
+        head: Table,
+        name: str,
+        goal: Goal,
+        redshift: Any,
+        include_flagged: bool,
+        model: ModelLike,
+        prefix: str,
+    ) -> None:
+        self._code, self._head, self.model = class_code(name), Result(head, prefix), model
+        self.name, self.goal, self._include_flagged = CLASSES[self._code], goal, include_flagged
+        self.range = None if redshift is None else RedshiftRange.of(redshift)
+        self.rows, self.flagged, self.trusted, self.changed = 0, 0, True, set[str]()
+        self._column, self._following = (
+            PROBABILITY_COLUMNS[self._code],
+            following_columns(self._head),
+        )
+        self.columns = [*self._head.names(self._column), self._head.name("warning_flag")]
+        self._has_warned = False
+        if self.range:
+            self._check_range()
+            self.columns += self._plan.reads
+        elif model is not None:
+            self._plan  # noqa: B018 - A wrong model is refused before any work.
 
-    def probabilities(self, table: Table, *, count: bool = False) -> np.ndarray:
-        """Return the class's probabilities in a chunk, with NaN for rows that are left out."""
-        view = Result(table, self._prefix)
-        probabilities = view.floats(self._column)
-        self.rows += count * len(table)
+    def _check_range(self) -> None:
+        head = self._head
+        if self._code == STAR:
+            raise ValueError('Stars have no redshift: redshift= goes with "GALAXY" or "QSO".')
+        is_recorded = head.recorded(Key.MODEL) and not head.recorded(Key.SELECTED_REDSHIFTS)
+        if head.has("p_selected") and is_recorded:
+            raise ValueError(f"The table has its own {head.name('p_selected')}. Rename it first.")
+
+    @cached_property
+    def _plan(self) -> Plan:
+        plan = recorded_plan(self._head.table, self.model, self._head.prefix)
+        plan.reader(self._head.table[:1])  # It raises if some photometry has been dropped.
+        return plan
+
+    @cached_property
+    def _plan_if_known(self) -> Plan | None:
+        with contextlib.suppress(ValueError):
+            return self._plan if "z_phot_lo" in self._plan.part.estimator.outputs else None
+        return None
+
+    def __str__(self) -> str:
+        return f"{self.name} at {self.range}" if self.range else self.name
+
+    def probabilities(self, table: Table) -> np.ndarray:
+        """Count a chunk, and return the probabilities to cut on, with NaN for rows left out."""
+        view = Result(table, self._head.prefix)
+        probabilities = self._unflagged(view, view.floats(self._column))
+        self.rows += len(table)
+        if not self.range:
+            return probabilities
+        rows, inside = np.flatnonzero(probabilities >= _NEGLIGIBLE), np.zeros(len(table), "f4")
+        likely = photometry_of(self._plan, table, rows)
+        inside[rows] = self.range.probabilities(self._plan, likely, self._code)
+        # A number that is no probability stays as it is, for find_cut to refuse.
+        return np.where(np.abs(probabilities - 0.5) > 0.501, probabilities, probabilities * inside)
+
+    def _unflagged(self, view: Result, probabilities: np.ndarray) -> np.ndarray:
         if not view.has("warning_flag"):
             return probabilities
         flags, mask = numbers_and_mask(view.column("warning_flag"))
@@ -119,7 +202,7 @@ class Selection:
             self.trusted &= not (flags == int(WarningFlag.UNKNOWN_POPULATION)).any()
             return probabilities
         safe = flags == 0 if mask is None else (flags == 0) & ~mask
-        self.flagged += count * (len(safe) - int(np.count_nonzero(safe)))
+        self.flagged += len(safe) - int(np.count_nonzero(safe))
         return np.where(safe, probabilities, np.float32(np.nan))
 
     def cut(self, chunks: Callable[[], Iterable[np.ndarray]]) -> Cut:
@@ -135,26 +218,56 @@ class Selection:
                 "catalogue is unlike them (flag 7). Train with catalogue=, classify it with its "
                 "positions, or select by completeness."
             )
-        return find_cut(chunks, self.goal, self.name)
+        return find_cut(chunks, self.goal, str(self))
 
-    def meta(self, table: Table, cut: Cut) -> dict[str, Any]:
-        """Return a copy of a result's metadata, with what its sample is."""
-        view = Result(table, self._prefix)
-        population = view.provenance.population
-        own = view.meta(
-            {
-                Key.SELECTED: self.name,
-                Key.SELECTION_GOAL: str(self.goal),
-                # The shortest decimal of a float32, so that p >= AS_CUT gives the same rows.
-                Key.CUT: float(str(np.float32(cut.probability))),
-                Key.PURITY: round(cut.purity, 6) if self.trusted else None,
-                Key.LAST_PURITY: round(cut.last_purity, 6) if self.trusted else None,
-                Key.COMPLETENESS: round(cut.completeness, 6),
-                Key.SELECTION_PRIOR: population and shares_text(population.shares),
-                Key.FLAGGED_ROWS: None if self._include_flagged else self.flagged,
-            }
-        )
-        return updated_meta(table, own)
+    def sample(self, members: Table, probabilities: np.ndarray, cut: Cut) -> Table:
+        """Make a copy of the rows that passed the cut into the sample, or into a chunk of it."""
+        view = Result(members, self._head.prefix)
+        if self._following:
+            self._give_class(view)
+        if view.has("p_selected") and (self.range or self._head.recorded(Key.SELECTED_REDSHIFTS)):
+            members.remove_columns(view.names("p_selected"))
+        if self.range:
+            members.add_column(view.new_column("p_selected", probabilities, np.empty(0, int)))
+            self.changed.add(view.name("p_selected"))
+        members.meta = self._meta(cut)
+        return members
+
+    def _give_class(self, view: Result) -> None:
+        names = view.names(*self._following)
+        for info in (view.table[name].info for name in names):
+            if info.description:
+                start, given, _ = info.description.partition(" given ")
+                info.description = start + given + self.name * bool(given)
+        if not len(rows := rows_of_other_classes(view, self._code)):
+            return
+        self.changed.update(names)
+        masked = give_class(view, rows, self._code, self._plan_if_known)
+        if masked and self._code != STAR and not self._has_warned:
+            self._has_warned = True
+            warnings.warn(
+                f"Some sources of this {self.name} sample are more likely of another class. Their "
+                f"redshift intervals as {self.name} need the model and the photometry that made "
+                "the result, and are masked. Give your own model as model= (--model).",
+                stacklevel=4,
+            )
+
+    def _meta(self, cut: Cut) -> dict[str, Any]:
+        """Return a copy of the result's metadata, with what its sample is."""
+        population = self._head.provenance.population
+        own = {
+            Key.SELECTED: self.name,
+            Key.SELECTED_REDSHIFTS: self.range and self.range.text,
+            Key.SELECTION_GOAL: str(self.goal),
+            # The shortest decimal of a float32, so that p >= AS_CUT gives the same rows.
+            Key.CUT: float(str(np.float32(cut.probability))),
+            Key.PURITY: round(cut.purity, 6) if self.trusted else None,
+            Key.LAST_PURITY: round(cut.last_purity, 6) if self.trusted else None,
+            Key.COMPLETENESS: round(cut.completeness, 6),
+            Key.SELECTION_PRIOR: population and shares_text(population.shares),
+            Key.FLAGGED_ROWS: None if self._include_flagged else self.flagged,
+        }
+        return updated_meta(self._head.table, self._head.meta(own))
 
 
 def select_file(
@@ -166,11 +279,22 @@ def select_file(
     overwrite: bool = False,
 ) -> Cut:
     """Write what `select` gives for a catalogue of any size."""
-    format = output_format(destination, format)
-    check_output(destination, [catalogue], overwrite=overwrite, replaces=_could_be_a_sample)
-    selection.probabilities(catalogue.head)  # An error then lists all of the file's columns.
-    # Text is slow to parse, so the probabilities wait in a file between their two readings.
+    format, reads = output_format(destination, format), [catalogue, *model_files(selection.model)]
+    check_output(destination, reads, overwrite=overwrite, replaces=_could_be_a_sample)
     folder = str(Path(destination).expanduser().parent)
+    with _cut_in_chunks(catalogue, selection, folder, progress=True) as (cut, selected):
+        stream(catalogue, selected, destination, format=format, overwrite=overwrite)
+    return cut
+
+
+@contextlib.contextmanager
+def _cut_in_chunks(
+    catalogue: Catalogue, selection: Selection, folder: str | None, *, progress: bool
+) -> Iterator[tuple[Cut, Callable[[Table], Table]]]:
+    """Give the cut, and a function that returns the sample of each chunk in turn.
+
+    The probabilities are computed once, and wait in a temporary file between their readings.
+    """
     with tempfile.SpooledTemporaryFile(_SPOOL_BYTES, dir=folder) as spool:
 
         def spooled() -> Iterator[np.ndarray]:
@@ -178,19 +302,18 @@ def select_file(
             while data := spool.read(_SPOOL_BYTES // 4):
                 yield np.frombuffer(data, np.float32)
 
-        with tracked(catalogue, selection.columns, description="Finding the cut") as chunks:
+        def selected(chunk: Table) -> Table:
+            probabilities = np.frombuffer(spool.read(4 * len(chunk)), np.float32)
+            rows = np.flatnonzero(probabilities >= cut.probability)
+            return selection.sample(take_rows(chunk, rows), probabilities[rows], cut)
+
+        words = "Finding the cut"
+        with tracked(catalogue, selection.columns, description=words, progress=progress) as chunks:
             for chunk in chunks:
-                spool.write(selection.probabilities(chunk, count=True).tobytes())
+                spool.write(selection.probabilities(chunk).tobytes())
         cut = selection.cut(spooled)
-    meta = selection.meta(catalogue.head, cut)
-
-    def selected(chunk: Table) -> Table:
-        sample = take_rows(chunk, np.flatnonzero(selection.probabilities(chunk) >= cut.probability))
-        sample.meta = meta
-        return sample
-
-    stream(catalogue, selected, destination, format=format, overwrite=overwrite)
-    return cut
+        spool.seek(0)
+        yield cut, selected
 
 
 def _could_be_a_sample(existing: Catalogue) -> bool:

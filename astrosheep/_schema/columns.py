@@ -35,6 +35,7 @@ RESULT_COLUMNS = CLASS_COLUMNS | {
     "claimed_by": ColumnSpec(
         "Classes whose one-versus-all vote claimed it", "meta.code.class", "15s", "U15"
     ),
+    "p_selected": ColumnSpec("Probability of the selected class and redshifts", _PROBABILITY),
     "z_pdf": ColumnSpec("p(z) on the grid in the metadata", f"stat.probability;{_REDSHIFT}", ".3g"),
 }
 # The columns that a method gives together or not at all.

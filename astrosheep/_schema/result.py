@@ -88,9 +88,10 @@ class Result:
         """The columns that astrosheep made, as opposed to a user's own of such names."""
         if not all(map(self.has, CLASS_COLUMNS)):
             return []
-        pdf = ("z_pdf",) if self.recorded(Key.PDF_GRID) else ()
+        keys = {"z_pdf": Key.PDF_GRID, "p_selected": Key.SELECTED_REDSHIFTS}
+        later = tuple(column for column, key in keys.items() if self.recorded(key))
         if recorded := self.provenance.columns:
-            return self.names(*filter(self.has, (*recorded, *pdf)))
+            return self.names(*filter(self.has, (*recorded, *later)))
         # With no record, as in CSV, ours are whole sets that come after the user's own columns.
         place = self.table.colnames.index
         first = min(map(place, self.names(*CLASS_COLUMNS)))
@@ -100,7 +101,7 @@ class Result:
             return self.names(*group) if is_ours else []
 
         redshifts = whole(JOINT_REDSHIFTS) or whole(SHEEP_REDSHIFTS)
-        return [*self.names(*CLASS_COLUMNS), *redshifts, *whole(SHEEP_VOTES), *whole(pdf)]
+        return [*self.names(*CLASS_COLUMNS), *redshifts, *whole(SHEEP_VOTES), *whole(later)]
 
     def new_column(self, column: str, values: np.ndarray, missing: np.ndarray) -> Column:
         """Wrap values as one of a result's columns, masked at NaN and in some rows by number."""

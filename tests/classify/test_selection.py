@@ -5,8 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
-from astrosheep import select
+from astrosheep import classify, redshift_pdf, select, simulate, write
 from astrosheep._results.cut import Goal, find_cut
+from astrosheep._results.given_class import FOLLOW_CLASS
+from astrosheep.catalog import _formats
 
 EQUAL = "GALAXY=1,QSO=1,STAR=1"
 
@@ -169,3 +171,118 @@ def test_a_large_sample_has_its_own_copy_of_the_right_rows(form, tmp_path):
     sample.sort("p_qso")
     assert table["n"].meta["ucd"] == "meta.id"
     assert sample["name"].astype(int).tolist() == np.asarray(sample["pair"])[:, 0].tolist()
+
+
+@pytest.fixture(scope="module")
+def field():
+    return classify(simulate(6000, seed=2, population="field"))
+
+
+def inside(result, name, low, high):
+    """p(class) x P(range | class), by adding up a fine p(z)."""
+    edges = np.arange(0, 30.001, 0.01)
+    pdf = np.array(redshift_pdf(result, edges[1:] - 0.005, given=name)["z_pdf"])
+    cells = (edges[1:] > low + 0.005) & (edges[1:] < high + 0.005)
+    return result[f"p_{name.lower()}"] * pdf[:, cells].sum(axis=1) / pdf.sum(axis=1)
+
+
+@pytest.mark.parametrize(
+    ("name", "limits", "low", "high"),
+    [("QSO", (2.2, 3.5), 2.2, 3.5), ("QSO", (1, None), 1, 99), ("GALAXY", (None, 0.3), 0, 0.3)],
+)
+def test_a_range_cuts_on_the_class_and_the_redshift_together(field, name, limits, low, high):
+    result = field[:2000].copy()
+    result["number"] = np.arange(len(result))
+    sample = select(result, name, completeness=0.8, redshift=limits)
+    expected = np.where(result["warning_flag"] == 0, inside(result, name, low, high), 0)
+    rows = np.asarray(sample["number"])
+    np.testing.assert_allclose(sample["p_selected"], expected[rows], atol=5e-3)
+    assert np.delete(expected, rows).max() < sample.meta["AS_CUT"] + 5e-3
+    assert sample.meta["AS_COMPL"] == pytest.approx(expected[rows].sum() / expected.sum(), abs=5e-3)
+    assert sample.meta["AS_PURE"] == pytest.approx(sample["p_selected"].mean(), abs=1e-5)
+
+
+@pytest.mark.parametrize("limits", [(3, 2), (-1, 2), 2.2, (1, 2, 3), (np.nan, 2), "2.2", ("a", 1)])
+def test_a_bad_range_is_refused(field, limits):
+    with pytest.raises(ValueError, match="A range of redshift is"):
+        select(field, "QSO", purity=0.5, redshift=limits)
+
+
+def test_a_range_needs_redshifts_and_the_photometry(field):
+    with pytest.raises(ValueError, match="Stars have no redshift"):
+        select(field, "STAR", purity=0.5, redshift=(0, 1))
+    with pytest.raises(ValueError, match="modelMag_u"):
+        select(field["id", "p_galaxy", "p_qso", "p_star"], "QSO", purity=0.5, redshift=(0, 1))
+    with pytest.raises(ValueError, match="not classified with this model"):
+        select(field, "QSO", purity=0.5, model="decam")
+
+
+@pytest.mark.parametrize("form", ["fits", "csv", "parquet", "frame", "chunks"])
+def test_every_route_gives_one_sample(field, form, tmp_path, monkeypatch):
+    monkeypatch.setattr(_formats, "CHUNK_ROWS", 700)
+    source = {"frame": field.to_pandas(), "chunks": iter([field[:900], field[900:]])}.get(form)
+    if source is None:
+        write(field, source := tmp_path / f"result.{form}")
+    found, expected = (select(s, "QSO", completeness=0.9, redshift=(1, 3)) for s in (source, field))
+    assert list(found["id"]) == list(expected["id"])
+    for name in ("p_selected", *FOLLOW_CLASS):
+        np.testing.assert_allclose(found[name], expected[name], atol=2e-3)
+
+
+def test_p_selected_goes_with_its_selection(field):
+    sample = select(field, "QSO", completeness=0.9, redshift=(1, 3))
+    assert sample.meta["AS_SELZ"] == "1:3"
+    narrower = select(sample, "QSO", completeness=1, redshift=(1, 2))
+    assert narrower["p_selected"].sum() < sample["p_selected"].sum()
+    for later in select(sample, "QSO", completeness=0.5), classify(sample, overwrite=True):
+        assert ("p_selected" in later.colnames, "AS_SELZ" in later.meta) == (False, False)
+    del sample.meta["AS_SELZ"]
+    with pytest.raises(ValueError, match="its own p_selected"):
+        select(sample, "QSO", completeness=1, redshift=(1, 2))
+
+
+@pytest.mark.parametrize("name", ["GALAXY", "QSO", "STAR"])
+def test_a_samples_redshifts_are_those_of_its_class(field, name):
+    before = field.copy()
+    sample = select(field, name, completeness=0.99)
+    prior = {other: float(other == name) for other in ("GALAXY", "QSO", "STAR")}
+    certain = classify(field, prior=prior, overwrite=True)[np.isin(field["id"], sample["id"])]
+    others = np.asarray(sample["class_pred"] != name)
+    assert others.sum() > 5
+    for column in FOLLOW_CLASS[:3]:
+        np.testing.assert_allclose(sample[column], certain[column], atol=1e-4)
+    assert sample["z_phot_lo"].description.endswith(f"given {name}")
+    assert (field["z_phot_lo"] == before["z_phot_lo"]).all()
+    assert field["z_phot_lo"].description == before["z_phot_lo"].description
+    if name == "QSO":  # A star is an outlier from any quasar's redshift.
+        distant = sample[others & (sample["z_phot"] > 0.2)]
+        assert (distant["p_z_outlier"] > distant["p_star"] - 1e-3).all()
+
+
+def test_the_outlier_probability_is_the_results_own_where_the_class_is_likeliest(field):
+    quasars = field[(field["class_pred"] == "QSO") & (field["warning_flag"] == 0)]
+    quasars.meta["AS_SELEC"] = "STAR"  # So that every row is computed again.
+    again = select(quasars, "QSO", completeness=1)
+    np.testing.assert_allclose(again["p_z_outlier"], quasars["p_z_outlier"], atol=2e-3)
+
+
+@pytest.mark.parametrize("loss", ["model", "photometry", "edit"])
+def test_an_interval_that_cannot_be_computed_is_masked(field, loss):
+    result = field.copy()
+    if loss == "model":
+        result.meta |= {"AS_MODEL": "0123456789abcdef", "AS_MNAME": ""}
+    elif loss == "photometry":
+        result.keep_columns(["id", "class_pred", "p_qso", "z_phot_qso", *FOLLOW_CLASS])
+    else:
+        result["z_phot_qso"][result["class_pred"] != "QSO"] += 0.5
+    with pytest.warns(UserWarning, match="are masked"):
+        sample = select(result, "QSO", completeness=0.95)
+    others = (sample["class_pred"] != "QSO").tolist()
+    assert all(sample[name].mask.tolist() == others for name in FOLLOW_CLASS[1:])
+    assert sample["z_phot"].tolist() == sample["z_phot_qso"].tolist()
+
+
+def test_the_purity_in_a_range_is_reached_on_real_spectra(real):
+    sample = select(classify(real("sdss_wise_train")), "QSO", purity=0.85, redshift=(2.2, 3.5))
+    right = (sample["class"] == "QSO") & (np.abs(sample["redshift"] - 2.85) < 0.65)
+    assert 0.8 < right.mean() < 0.95  # Training rows flatter the model.

@@ -55,7 +55,16 @@ def test_select_cuts_a_folder_as_one_catalogue(run, tmp_path):
     run("select tiles out.ecsv --class STAR --completeness 0.7 --prefix my_")
     expected = select(result, "STAR", completeness=0.7, prefix="my_")
     assert read("out.ecsv")["id"].tolist() == expected["id"].tolist()
-    assert "never replaced" in run("select tiles tiles/1.fits --class STAR --purity 0.5", 1)
+    line = "select tiles tiles/1.fits --class STAR --purity 0.5 --prefix my_"
+    assert "never replaced" in run(line, 1)
+
+
+def test_select_takes_a_range_of_redshift(run, result):
+    write(result, "in.csv")
+    printed = run("select in.csv out.vot --class QSO --completeness 0.9 --redshift 1.5:")
+    expected = select("in.csv", "QSO", completeness=0.9, redshift=(1.5, None))
+    assert_same_results(read("out.vot"), expected, expected.colnames, atol=0)
+    assert f"Selected {len(expected)} of 300 rows as QSO at z > 1.5" in printed
 
 
 def test_select_holds_no_whole_column(run, monkeypatch):

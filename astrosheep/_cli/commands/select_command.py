@@ -14,6 +14,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     goal = parser.add_mutually_exclusive_group(required=True).add_argument
     goal("--purity", type=float, metavar="P", help="the largest sample this pure, such as 0.9")
     goal("--completeness", type=float, metavar="C", help="the purest sample this complete")
+    add("--redshift", metavar="LOW:HIGH", help="only in this range, such as 2.2:3.5, or 3.5:")
+    add("--model", help="the model that classified IN, if it is not a pretrained one")
     add("--include-flagged", action="store_true", help="also consider rows with a warning flag")
     add("--prefix", default="", help="the prefix that IN was classified with")
     add_table_option(parser, "IN")
@@ -31,11 +33,14 @@ def run(arguments: argparse.Namespace) -> None:
         arguments.destination,
     )
     goal = Goal(arguments.purity, arguments.completeness)
-    selection = Selection(arguments.name, goal, arguments.include_flagged, arguments.prefix)
+    asked = (
+        getattr(arguments, name) for name in ("redshift", "include_flagged", "model", "prefix")
+    )
+    selection = Selection(catalogue.head, arguments.name, goal, *asked)
     options = {name: getattr(arguments, name) for name in ("format", "overwrite")}
     cut = select_file(catalogue, destination, selection, **options)
     print(
-        f"Selected {cut.rows:,} of {selection.rows:,} rows as {selection.name}, "
+        f"Selected {cut.rows:,} of {selection.rows:,} rows as {selection}, "
         f"at a probability of {cut.probability:.4g} or more."
     )
     if selection.flagged:
