@@ -90,7 +90,7 @@ def summary_loss(outputs: Array, targets: Targets, smooth: bool) -> Array:
     """Return the loss of the outputs that spare `classify` from integrating the mixtures."""
     z, estimate = targets.redshifts, net.estimates(torch, outputs, smooth)
     centres = estimate.detach()
-    low, high = net.intervals(torch, outputs, centres)
+    low, high = net.interval(torch, centres, net.per_class(outputs, net.INTERVALS))
     # A class's interval is shown where it is the likelier, and must then hold the redshifts of
     # the other class's sources too. These are true class x interval's class x rows.
     odds = (outputs[:2] + targets.log_mix[:2]).detach()

@@ -61,6 +61,8 @@ class Network(NamedTuple):
         features = kind._make(parts[f"features/{name}"] for name in kind._fields)
         stored = parts_under("layers/", parts)
         layers = [np.asarray(stored[str(number)]) for number in range(len(stored))]
+        if len(layers) < 2:
+            raise ValueError("a network has no hidden layer")
         check_width(layers)
         return cls(features, layers, parts["offsets"])
 
@@ -90,18 +92,19 @@ class Network(NamedTuple):
 
     def _in_tiles(self, features: np.ndarray, count: int) -> np.ndarray:
         """Do `outputs` for as many sources at a time as stay in the processor's cache."""
-        last, n_sources = self.layers[-1][:count], features.shape[1]
+        last, n_sources = np.hstack([self.layers[-1], self.offsets])[:count], features.shape[1]
         outputs = np.empty((len(last), n_sources), np.float32)
-        room = np.empty((2, max(map(len, self.layers)) * min(TILE, n_sources)), np.float32)
+        room = np.empty((2, (max(map(len, self.layers)) + 1) * min(TILE, n_sources)), np.float32)
         zero = np.zeros_like(room[0])  # NumPy's maximum is far slower against a scalar.
         for tile in block_slices(n_sources, TILE):
-            hidden = features[:, tile]
+            hidden, width = features[:, tile], tile.stop - tile.start
             for depth, weights in enumerate(self.layers[:-1]):
-                flat = room[depth % 2, : len(weights) * hidden.shape[1]]
-                hidden = np.matmul(weights, hidden, out=flat.reshape(len(weights), -1))
+                flat = room[depth % 2, : len(weights) * width]
+                hidden = np.matmul(weights, hidden, out=flat.reshape(-1, width))
                 np.maximum(flat, zero[: len(flat)], out=flat)
+            hidden = room[depth % 2, : flat.size + width].reshape(-1, width)
+            hidden[-1] = 1  # This row adds the offsets, which spares a pass over the outputs.
             np.matmul(last, hidden, out=outputs[:, tile])
-        outputs += self.offsets[:count]
         return outputs
 
 
@@ -111,9 +114,13 @@ def softmax(xp: Any, logits: Array) -> Array:
     return powers / powers.sum(axis=-2, keepdims=True)
 
 
-def _powers(xp: Any, logits: Array) -> Array:
+def _powers(xp: Any, logits: Array, sharpness: Sequence[float] = ()) -> Array:
     below = logits - xp.amax(logits, axis=-2, keepdims=True)
+    for number, factor in enumerate(sharpness):
+        below[number] *= factor
     # The floor keeps the result clear of subnormal numbers, which are slow.
+    if xp is np:
+        return np.exp(below.clip(-60, 0, out=below), out=below)
     return xp.exp(below.clip(-60, 0))
 
 
@@ -131,15 +138,13 @@ def mixture(xp: Any, outputs: Array) -> tuple[Array, Array, Array]:
 
 def estimates(xp: Any, outputs: Array, smooth: bool) -> Array:
     """Return the redshift if it is a galaxy, and if it is a quasar."""
-    logits = SHARPNESS * per_class(outputs, MIXTURE_LOGITS)
-    if smooth:
-        logits[0] *= SOFTNESS / SHARPNESS
-    gates = _powers(xp, logits)
+    sharpness = SOFTNESS if smooth else SHARPNESS, SHARPNESS
+    gates = _powers(xp, per_class(outputs, MIXTURE_LOGITS), sharpness)
     means = (gates * per_class(outputs, MEANS)).sum(axis=1) / gates.sum(axis=1)
     return (MEAN_UNIT * means).clip(0, MAX_LOG_REDSHIFT)
 
 
-def intervals(xp: Any, outputs: Array, centres: Array) -> tuple[Array, Array]:
-    """Return each class's 16th and 84th percentiles, which lie about its estimate."""
-    reaches = xp.exp(per_class(outputs, INTERVALS).clip(-9, 1))
-    return centres - reaches[:, 0], centres + reaches[:, 1]
+def interval(xp: Any, centres: Array, log_reaches: Array) -> tuple[Array, Array]:
+    """Return the 16th and 84th percentiles about some estimates, from their `INTERVALS`."""
+    reaches = xp.exp(log_reaches.clip(-9, 1))
+    return centres - reaches[..., 0, :], centres + reaches[..., 1, :]

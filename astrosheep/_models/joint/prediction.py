@@ -33,21 +33,23 @@ def forward(
         return named
 
     centres = net.estimates(xp, outputs, smooth)
-    per_class = xp.expm1(
-        xp.stack([centres, *net.intervals(xp, outputs, centres)]).clip(0, net.MAX_LOG_REDSHIFT)
-    )
-    z_phot, low, high = (per_class * chosen[:2]).sum(axis=1)
-    outlier_odds = 0.5 + 0.5 * xp.tanh(
-        0.5 * (net.per_class(outputs, net.OUTLIER_LOGITS) * chosen).sum(axis=1)
-    )
-    outlier = (p[:2] * outlier_odds).sum(axis=0) + p[2] * (z_phot > OUTLIER_THRESHOLD)
+    # The interval of the chosen class alone, which for a star is 0 to 0.
+    own = xp.einsum("cs,cs->s", centres, chosen[:2])
+    reaches = xp.einsum("cks,cs->ks", net.per_class(outputs, net.INTERVALS), chosen[:2])
+    low, high = net.interval(xp, own, reaches)
+    logs = xp.stack([own, centres[0], centres[1], low, high * (1 - chosen[2])])
+    # Without AVX-512, expm1 and tanh take ten times as long as exp.
+    z_phot, z_galaxy, z_qso, z_low, z_high = xp.exp(logs.clip(0, net.MAX_LOG_REDSHIFT)) - 1
+    logits = xp.einsum("cks,ks->cs", net.per_class(outputs, net.OUTLIER_LOGITS), chosen)
+    missed = p[:2] / (1 + xp.exp(-logits.clip(-40, 40)))
+    outlier = missed[0] + missed[1] + p[2] * (z_phot > OUTLIER_THRESHOLD)
     return named | {
         "unfamiliar": outputs[net.UNFAMILIAR],
         "z_phot": z_phot,
-        "z_phot_galaxy": per_class[0, 0],
-        "z_phot_qso": per_class[0, 1],
-        "z_phot_lo": low,
-        "z_phot_hi": high,
+        "z_phot_galaxy": z_galaxy,
+        "z_phot_qso": z_qso,
+        "z_phot_lo": z_low,
+        "z_phot_hi": z_high,
         "p_z_outlier": outlier.clip(0, 1),
     }
 

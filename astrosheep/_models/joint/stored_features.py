@@ -59,7 +59,8 @@ class StoredFeatures(NamedTuple):
         inputs += fills
         squashed = features[:n_terms]
         xp.matmul(xp.hstack([self.mixing, self.offsets]), centred, out=squashed)
-        xp.arcsinh(squashed, out=squashed)
+        sizes = xp.abs(squashed).clip(0, 1e18)  # Without AVX-512, arcsinh is slow and log is not.
+        xp.copysign(xp.log(sizes + xp.sqrt(sizes * sizes + 1)), squashed, out=squashed)
         squashed *= self.gains
         squashed[: self.shapes.shape[1]] *= present[self.shapes[0]] * present[self.shapes[1]]
         return features
