@@ -1,6 +1,7 @@
 """What follows classify, as calls and as commands, beside the scripts that a user would write."""
 
 import argparse
+import pickle
 import tempfile
 from pathlib import Path
 
@@ -10,10 +11,11 @@ from astropy.table import Table
 
 import astrosheep
 
+from .streaming import compile_package, run, text
 from .timing import compare, data_folder, python
 
 PURITY, EDGES, GRID = 0.9, [0, 0.2, 0.4, 0.6, 1, 7], np.linspace(0, 3, 101)
-MOST_PDF_ROWS = 1_000_000
+MOST_PDF_ROWS, MOST_FLEXZBOOST_ROWS = 1_000_000, 100_000
 SELECT = f"""
 import sys, numpy as np
 from astropy.table import Table
@@ -47,6 +49,15 @@ found["separation"] = separation.arcsec
 for column in found.itercols():
     column.mask = separation > 1 * u.arcsec
 hstack([left, found]).write(sys.argv[3], overwrite=True)
+"""
+PDF = f"""
+import pickle, sys
+from astropy.table import Table
+from benchmarks.peers import features
+table = Table.read(sys.argv[2])
+with open(sys.argv[1], "rb") as fit:
+    table["z_pdf"] = pickle.load(fit).predict(features(table), {len(GRID)})[0].astype("f4")
+table.write(sys.argv[3], overwrite=True)
 """
 INFO = "import sys; from astropy.table import Table; t = Table.read(sys.argv[1]); t.info()"
 
@@ -131,8 +142,38 @@ def time_commands(left, right, out, repeats):
         ("match", "--radius 1arcsec --overwrite", MATCH, (left, right, out)),
         ("info", "", INFO, (left,)),
     ]:
+        out.unlink(missing_ok=True)  # A command replaces only its own output.
         ours = python("-m", "astrosheep", name, *files, *options.split())
-        compare(f"{name} command", ours, python("-c", script, *files), repeats)
+        theirs = [out.with_stem("theirs") if file == out else file for file in files]
+        compare(f"{name} command", ours, python("-c", script, *theirs), repeats)
+
+
+def flexzboost_fit(table, path):
+    """Fit on few rows and tune nothing, which only makes its predictions quicker."""
+    import flexcode
+    from flexcode.regression_models import XGBoost
+
+    from .peers import features
+
+    options = {"max_depth": 8, "objective": "reg:squarederror"}
+    model = flexcode.FlexCodeModel(
+        XGBoost, 35, "cosine", z_min=GRID[0], z_max=GRID[-1], regression_params=options
+    )
+    model.fit(features(table[:300]), np.asarray(table["redshift"][:300], float).clip(0, GRID[-1]))
+    model.best_basis = range(35)
+    path.write_bytes(pickle.dumps(model))
+
+
+def time_pdf(left, out, fit, rows):
+    """Time p(z) from file to file: beside FlexZBoost, and then alone for its memory."""
+    command = ["-m", "astrosheep", "pdf", "--grid", f"0:3:{len(GRID)}", "--overwrite", left]
+    out.unlink(missing_ok=True)
+    if rows <= MOST_FLEXZBOOST_ROWS:
+        theirs = python("-c", PDF, fit, left, out.with_stem("theirs"))
+        compare("pdf command", python(*command, out), theirs, 1)
+    for path in out, out.with_suffix(".hdf5"):
+        print(f"pdf command to {path.suffix}:", text([run(*command, path)]))
+        path.unlink()
 
 
 def main():
@@ -144,6 +185,9 @@ def main():
     targets = astrosheep.classify(data_folder() / "sdss_wise_test.fits")
     with tempfile.TemporaryDirectory() as folder:
         left, right, out = (Path(folder, f"{name}.fits") for name in ("left", "right", "out"))
+        if arguments.only != "calls":
+            compile_package()
+            flexzboost_fit(targets, fit := Path(folder, "flexzboost.pkl"))
         for rows in arguments.rows:
             print(f"{rows:,} rows")
             astrosheep.write(table := resampled(targets, rows), left, overwrite=True)
@@ -154,6 +198,7 @@ def main():
             del table
             if arguments.only != "calls":
                 time_commands(left, right, out, 5 if rows < 10**6 else 3 if rows < 10**7 else 1)
+                time_pdf(left, out, fit, rows)
 
 
 if __name__ == "__main__":

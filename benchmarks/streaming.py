@@ -2,10 +2,12 @@
 
 python -m benchmarks.streaming [--rows N ...] [--formats FORMAT ...] [--peer] [--folder FOLDER]
 
-Each run is a new process, and the two take turns. FOLDER keeps the inputs and the peer's fit.
+By default CSV has a million rows, and FITS and Parquet ten million. Each run is a new process, and
+the two take turns. FOLDER keeps the inputs and the peer's fit.
 """
 
 import argparse
+import compileall
 import pickle
 import subprocess
 import sys
@@ -15,11 +17,13 @@ from statistics import median
 
 from astropy.table import Table
 
+import astrosheep
 from astrosheep.catalog import write_chunks
 
 from .files import catalogue
 from .timing import data_folder, timed
 
+ROWS = {"csv": 10**6, "fits": 10**7, "parquet": 10**7}
 PEER = """
 import pickle, sys
 from astropy.table import Table
@@ -61,6 +65,11 @@ def peer_fit(folder):
     return path
 
 
+def compile_package():
+    """Write the package's bytecode, as installing it does. The peers' libraries have theirs."""
+    compileall.compile_dir(Path(astrosheep.__file__).parent, quiet=1)
+
+
 def run(*arguments):
     """Run Python, and return its seconds and megabytes."""
     command = [sys.executable, "-c", LAUNCHER, *map(str, arguments)]
@@ -99,20 +108,28 @@ def measure(path, fit, readers, repeats):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, nargs="+", default=[10_000_000])
-    parser.add_argument("--formats", nargs="+", default=["fits"])
+    parser.add_argument(
+        "--rows",
+        type=int,
+        nargs="+",
+    )
+    parser.add_argument("--formats", nargs="+", default=list(ROWS))
     parser.add_argument("--peer", action="store_true", help="time the script too")
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, help="default: 3, or 1 from ten million rows")
     parser.add_argument("--readers", action="store_true", help="time evaluate, map and report too")
     parser.add_argument("--folder", type=Path)
     parser.add_argument("--prepare", action="store_true", help="only fill the folder")
     arguments = parser.parse_args()
+    compile_package()
     with tempfile.TemporaryDirectory() as scratch:
         folder = arguments.folder or Path(scratch)
         fit = peer_fit(folder) if arguments.peer else None
-        paths = [source(folder, n, suffix) for suffix in arguments.formats for n in arguments.rows]
-        for path in [] if arguments.prepare else paths:
-            measure(path, fit, arguments.readers, arguments.repeats)
+        for suffix in arguments.formats:
+            for rows in arguments.rows or [ROWS.get(suffix, 10**5)]:
+                path = source(folder, rows, suffix)
+                if not arguments.prepare:
+                    repeats = arguments.repeats or (3 if rows < 10**7 else 1)
+                    measure(path, fit, arguments.readers, repeats)
 
 
 if __name__ == "__main__":

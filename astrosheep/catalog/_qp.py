@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from astropy.table import Table
 
+from .._blocks import ahead
 from .._runtime import require
 from ._atomic import PathLike, atomic_path
 from ._catalogue import Catalogue
@@ -54,7 +55,8 @@ def write_ensemble(
             stack.enter_context(atomic_path(file, overwrite=overwrite))
             for file in ensemble_files(path)
         ]
-        _WRITERS[Path(path).suffix](files, meta, densities, others)
+        blocks = stack.enter_context(ahead(densities))
+        _WRITERS[Path(path).suffix](files, meta, blocks, others)
 
 
 def _unmasked(column: Any) -> np.ndarray:

@@ -208,5 +208,6 @@ def _in_pieces(chunks: Iterator[list[Cells]]) -> Iterator[list[Cells]]:
     """Cut up long chunks, so that no format encodes a whole large table in memory."""
     for chunk in chunks:
         check_size("row", row_bytes := sum(values[:1].nbytes for values, _ in chunk))
-        for rows in row_slices(len(chunk[0][0]), row_bytes):
+        # A chunk that has grown by some columns stays whole.
+        for rows in row_slices(len(chunk[0][0]), row_bytes // 2):
             yield [(values[rows], None if mask is None else mask[rows]) for values, mask in chunk]
