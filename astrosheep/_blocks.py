@@ -77,7 +77,7 @@ def for_each_block(
 
 
 @contextlib.contextmanager
-def ahead(items: Iterator[T]) -> Iterator[Iterator[T]]:
+def prefetch(items: Iterator[T]) -> Iterator[Iterator[T]]:
     """Give the same items, with another thread making the next while one is in use."""
     with in_order(lambda _: next(items, None), itertools.count(), 1) as made:
         yield itertools.takewhile(lambda item: item is not None, made)  # type: ignore[arg-type]

@@ -20,7 +20,7 @@ from .._schema.result import Result
 from ..catalog._catalogue import Catalogue, Source
 from ..catalog._columns import list_names
 from ..catalog._extending import clashing_names, with_columns
-from ..catalog._new_columns import unset
+from ..catalog._new_columns import uninitialised
 from ..catalog._rows import ColumnCopies
 from .options import Options
 from .plan import Plan
@@ -188,7 +188,10 @@ class Classifier:
         # One large array gets huge pages from the system, and fills faster than several small ones.
         floats = iter(np.empty((len(self._outputs), len(table)), np.float32))
         dtypes = {name: RESULT_COLUMNS[name].dtype for name in self._outputs}
-        out = {n: next(floats) if t == "f4" else unset((len(table),), t) for n, t in dtypes.items()}
+        out = {
+            n: next(floats) if t == "f4" else uninitialised((len(table),), t)
+            for n, t in dtypes.items()
+        }
 
         def work(rows: slice) -> None:
             if copies:  # Here, the rows are fetched from memory once for both uses.

@@ -34,7 +34,7 @@ class ColumnSpec:
         return Column(**details) if mask is None else MaskedColumn(mask=mask, **details)
 
 
-def unset(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+def uninitialised(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
     """Do `numpy.empty`, which for text would first clear every byte."""
     return np.ndarray(shape, dtype, np.empty(math.prod(shape) * np.dtype(dtype).itemsize, "u1"))
 

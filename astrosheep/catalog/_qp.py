@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from astropy.table import Table
 
-from .._blocks import ahead
+from .._blocks import prefetch
 from .._runtime import require
 from ._atomic import PathLike, atomic_path
 from ._catalogue import Catalogue
@@ -55,7 +55,7 @@ def write_ensemble(
             stack.enter_context(atomic_path(file, overwrite=overwrite))
             for file in ensemble_files(path)
         ]
-        blocks = stack.enter_context(ahead(densities))
+        blocks = stack.enter_context(prefetch(densities))
         _WRITERS[Path(path).suffix](files, meta, blocks, others)
 
 

@@ -9,7 +9,7 @@ from astropy.table import Column, MaskedColumn, Table
 from astropy.table.column import col_copy
 
 from .._blocks import for_each_block
-from ._new_columns import table_of, unset
+from ._new_columns import table_of, uninitialised
 
 _FEW_ROWS, _BLOCK_ROWS = 4096, 2**14
 
@@ -42,7 +42,7 @@ class ColumnCopies:
         }
         arrays = self._in_records(plain, length)
         for name in plain.keys() - arrays.keys():
-            arrays[name] = unset((length, *plain[name].shape[1:]), plain[name].dtype)
+            arrays[name] = uninitialised((length, *plain[name].shape[1:]), plain[name].dtype)
             self._pairs.append((arrays[name], plain[name]))
         self.columns = {name: self._copy(c, arrays.get(name)) for name, c in table.columns.items()}
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from astropy.table import Table
 
-from .._blocks import ahead
+from .._blocks import prefetch
 from .._runtime import progress_bar, thread_count
 from ._appending import TextCopy
 from ._atomic import PathLike
@@ -82,7 +82,7 @@ def stream(
         chunks = stack.enter_context(tracked(catalogue, rows=rows, progress=progress))
         tables: Iterator[Table] = map(computed, chunks)
         if not _is_small(catalogue, rows):
-            tables = stack.enter_context(ahead(tables))
+            tables = stack.enter_context(prefetch(tables))
         write_tables(tables, path, format)
 
 
@@ -107,7 +107,7 @@ def tracked(
 
     with (
         progress_bar(description or catalogue.name, catalogue.rows, "rows", show=progress) as bar,
-        ahead(catalogue.chunks(columns, rows=rows)) as chunks,
+        prefetch(catalogue.chunks(columns, rows=rows)) as chunks,
     ):
         yield counted(chunks)
 

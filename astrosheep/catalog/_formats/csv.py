@@ -16,7 +16,7 @@ from astropy import units as u
 from astropy.table import Table
 from astropy.utils.exceptions import AstropyUserWarning
 
-from ..._blocks import ahead
+from ..._blocks import prefetch
 from ..._runtime import thread_count
 from .._columns import list_names
 from . import CHUNK_BYTES, Cells, Wanted, check_size, row_slices
@@ -137,7 +137,7 @@ class Reader:
     def some_rows(self, wanted: Wanted) -> tuple[Table, int] | None:
         """Do `read_rows`."""
         lines, total = dict[int, bytes](), 0
-        with ahead(self.blocks(warn=True, small=True)) as blocks:
+        with prefetch(self.blocks(warn=True, small=True)) as blocks:
             for block in blocks:
                 if block.has_open_quote:
                     return None
