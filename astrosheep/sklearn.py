@@ -53,6 +53,8 @@ class Classifier(ClassifierMixin, BaseEstimator):
     population : {"targets", "field"}
         Whether the rows to predict are like those of training, or a whole field. Each row's
         answer is its own.
+    ignore : list of str, optional
+        As for `~astrosheep.classify`. It applies to training too.
     options : dict, optional
         Further keywords of `~astrosheep.train`, such as ``{"epochs": 50}``.
     random_state : int, RandomState or None
@@ -87,6 +89,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         extra: Sequence[str] | None = None,
         names: Sequence[str] | None = None,
         population: str = TARGETS,
+        ignore: Sequence[str] = (),
         options: Mapping[str, Any] | None = None,
         random_state: Any = 0,
     ) -> None:
@@ -96,6 +99,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.extra = extra
         self.names = names
         self.population = population
+        self.ignore = ignore
         self.options = options
         self.random_state = random_state
 
@@ -147,6 +151,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
             "redshift": None,
             "progress": False,
             "seed": self._seed(),
+            "ignore": self.ignore,
             **named,
         }
         options |= self.options or {}
@@ -180,7 +185,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
             take_rows(table, order),
             self.model_,
             population=self.population,
-            prior=by_class(shares),
+            # A mix that is given spares a model with no field its limit on the count of quasars.
+            prior=None if self.population in self.model_.populations else by_class(shares),
+            ignore=self.ignore,
             prefix=_PREFIX,
         )
         found = np.empty((len(table), len(CLASSES)))

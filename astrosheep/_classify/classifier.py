@@ -12,7 +12,7 @@ from .._keys import KEYS
 from .._models.devices import choose_device
 from .._models.estimator import Estimator
 from .._models.model import ModelLike
-from .._schema.classes import CLASSES, PROBABILITY_COLUMNS
+from .._schema.classes import CLASSES, PROBABILITY_COLUMNS, STAR
 from .._schema.columns import CLASS_COLUMNS, RESULT_COLUMNS
 from .._schema.flags import WarningFlag
 from .._schema.population import PriorLike
@@ -203,6 +203,9 @@ class Classifier:
                 np.maximum(
                     flags, prediction.unfamiliar * np.int16(WarningFlag.OUTSIDE_COLOURS), out=flags
                 )
+            if sources.dusty is not None:
+                doubted = sources.dusty & (flags != WarningFlag.TOO_LITTLE_PHOTOMETRY)
+                flags[doubted & (prediction.classes != STAR)] = WarningFlag.DUSTY
             out["warning_flag"][rows] = flags
             classes, probabilities = prediction.classes, prediction.probabilities
             _CLASS_NAMES.take(classes, out=out["class_pred"][rows], mode="clip")

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,11 +15,26 @@ from .._models.ranges import enough_photometry
 from .._schema.population import ESTIMATE, FIELD, TARGETS, Population
 from .._schema.provenance import Provenance, left_out_text
 from .._schema.result import Result
+from .._schema.terms import ASTROMETRY, DUST, POSITION, SkyTerms
 from .._version import __version__
 from ..photometry._plan import Block, ColumnPlan
+from ..sky._dust import TRUSTED_REDDENING, correction, map_reddening, reddening
+from ..sky._grid import GridPoints
+from ..sky._motion import AstrometryReader
+from ..sky._positions import coordinate_reader
 from .options import Options
 from .population import Sampled, choose_population, is_labelled
-from .prior import Terms, population_terms, total, with_fitted_mix, without_calibration
+from .prior import (
+    Terms,
+    population_terms,
+    position_term,
+    total,
+    with_fitted_mix,
+    without_calibration,
+)
+from .sky_terms import available_terms, for_population
+
+_HINT = "The result was made from it, and it must be there under the same name."
 
 
 class Sources(NamedTuple):
@@ -27,6 +42,7 @@ class Sources(NamedTuple):
 
     photometry: Block
     terms: Terms
+    dusty: np.ndarray | None = None  #: The rows, if any, in which the dust map is not trusted.
 
     @property
     def log_odds(self) -> np.ndarray | None:
@@ -36,11 +52,12 @@ class Sources(NamedTuple):
 
 @dataclass(frozen=True)
 class Plan:
-    """The model, the columns and the population. With these, each row's answer is its own."""
+    """The model, the columns and the prior. With these, each row's answer is its own."""
 
     model: Model
     columns: ColumnPlan
     population: Population
+    sky: SkyTerms = field(default_factory=SkyTerms)
 
     @classmethod
     def decide(cls, catalogue: Sampled, model: ModelLike, options: Options) -> "Plan":
@@ -54,10 +71,17 @@ class Plan:
         cls, catalogue: Sampled, model: Model, columns: ColumnPlan, options: Options
     ) -> "Plan":
         """Make the plan for a catalogue whose model and columns are known."""
+        sky = available_terms(catalogue.head, model, columns, options.ignore)
+
+        def planned(population: Population) -> Plan:
+            return cls(model, columns, population, for_population(sky, population))
 
         @functools.cache
         def photometry() -> np.ndarray:
-            values = columns.read(catalogue.sample().table)
+            table = catalogue.sample().table
+            values = columns.read(
+                table, reddening(table, sky.columns) if DUST in sky.used else None
+            )
             return values.compress(enough_photometry(model.inputs, values), axis=1)
 
         if options.population == TARGETS and TARGETS not in model.populations:
@@ -71,7 +95,8 @@ class Plan:
         own = model.for_population(name).shares
         population = Population.asked(name, reason, own, options.prior)
         if options.prior == ESTIMATE:
-            probabilities = cls(model, columns, population).probabilities(catalogue.sample().table)
+            start = cls(model, columns, population, sky.without(POSITION))
+            probabilities = start.probabilities(catalogue.sample().table)
             population = with_fitted_mix(model, population, probabilities)
         elif options.prior is None and name == FIELD and FIELD not in model.populations:
             earlier = Result(catalogue.head, options.prefix).provenance
@@ -79,10 +104,11 @@ class Plan:
             if kept and kept.is_own_field:
                 population = replace(kept, reason=reason)
             elif not is_labelled(catalogue):
+                sample, probabilities_of = catalogue.sample(), planned(population).probabilities
                 population = without_calibration(
-                    model, population, catalogue.sample(), photometry()
+                    model, population, sample, photometry(), probabilities_of
                 )
-        return cls(model, columns, population)
+        return planned(population)
 
     @property
     def part(self) -> PopulationModel:
@@ -92,15 +118,29 @@ class Plan:
     @property
     def reads(self) -> list[str]:
         """Every column that is read."""
-        return self.columns.columns
+        names = (read.name for read in self.sky.columns.values())
+        return list(dict.fromkeys([*self.columns.columns, *names]))
 
     def reader(self, table: Table) -> Callable[[slice], Sources]:
         """Return a function that reads some rows of a chunk. Several threads may call it."""
-        arrays = self.columns.arrays(table)
+        arrays, sky = self.columns.arrays(table), self.sky
+        coordinates = coordinate_reader(table, sky.columns, _HINT) if sky.coordinates else None
+        gaia = AstrometryReader(table, sky.astrometry, _HINT) if sky.astrometry else None
 
         def read(rows: slice) -> Sources:
-            block = self.columns.block(arrays, rows)
-            return Sources(block, population_terms(self.model, self.population, block.values))
+            points = GridPoints.at(*coordinates(rows)) if coordinates else None
+            ebv = dusty = None
+            if points and DUST in sky.used:
+                ebv = map_reddening(points)
+                if ebv.max(initial=0) > TRUSTED_REDDENING:
+                    ebv, dusty = correction(ebv), ebv > TRUSTED_REDDENING
+            block = self.columns.block(arrays, rows, ebv)
+            terms = population_terms(self.model, self.population, block.values)
+            if points and POSITION in sky.used:
+                terms[POSITION] = position_term(self.model, points, block.values)
+            if gaia:
+                terms[ASTROMETRY] = gaia.log_odds(rows)
+            return Sources(block, terms, dusty)
 
         return read
 
@@ -120,9 +160,11 @@ class Plan:
             model=self.model.checksum,
             model_name=self.model.training.get("name", ""),
             population=self.population,
+            sky=self.sky,
             column_plan=self.columns.to_json(),
             inputs={self.model.inputs[n].name: column for n, column in self.columns.found.items()},
             left_out=left_out_text(self.columns.left_out),
+            would_help=self.columns.would_help,
             extinction=self.columns.extinction_columns,
             safe_range=self.part.ranges.reference,
         )

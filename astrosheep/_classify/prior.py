@@ -1,16 +1,20 @@
 """The prior, as terms that add to a model's log odds, and the two that are fitted to a table."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from astropy.table import Table
 
 from .._models.field.ceiling import fit_quasar_odds, quasar_log_odds
 from .._models.field.counts import count_magnitudes
 from .._models.model import Model
 from .._models.shares import fit_shares, shares_odds
-from .._schema.classes import QSO
+from .._schema.classes import CLASSES, QSO, STAR
 from .._schema.population import TARGETS, Population
 from ..catalog._sampling import RowSample
+from ..sky._grid import GridPoints
+from ..sky._stars import USUAL_DIRECTION, star_log_odds
 
 Terms = dict[str, np.ndarray]  #: Each is classes x sources, or classes x 1.
 
@@ -32,6 +36,14 @@ def population_terms(model: Model, population: Population, values: np.ndarray) -
         magnitudes = np.asarray(count_magnitudes(model.inputs, values))
         terms["quasar limit"] = quasar_log_odds(population.quasar_odds, magnitudes)
     return terms
+
+
+def position_term(model: Model, points: GridPoints, values: np.ndarray) -> np.ndarray:
+    """Return what moves a model's odds of a star from its own part of the sky to some positions."""
+    term = np.zeros((len(CLASSES), values.shape[1]), np.float32)
+    own = tuple(model.training.get("direction", USUAL_DIRECTION))
+    term[STAR] = star_log_odds(points, count_magnitudes(model.inputs, values), own)
+    return term
 
 
 def total(terms: Terms) -> np.ndarray | None:
@@ -56,7 +68,11 @@ def with_fitted_mix(model: Model, population: Population, probabilities: np.ndar
 
 
 def without_calibration(
-    model: Model, population: Population, sample: RowSample, values: np.ndarray
+    model: Model,
+    population: Population,
+    sample: RowSample,
+    values: np.ndarray,
+    probabilities: Callable[[Table], np.ndarray],
 ) -> Population:
     """Return the field of a model that knows only targets, given its sample's photometry.
 
@@ -70,6 +86,6 @@ def without_calibration(
     magnitudes = count_magnitudes(model.inputs, values)
     if magnitudes is None or not (area := field_area(sample, magnitudes)):
         return replace(population, trusted=not model.profile)
-    p_qso = model.estimator.probabilities(values)[QSO]
+    p_qso = probabilities(sample.table)[QSO]
     odds = fit_quasar_odds(p_qso, magnitudes, area * len(sample.table) / sample.total)
     return replace(population, quasar_odds=odds)

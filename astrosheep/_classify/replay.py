@@ -1,6 +1,8 @@
 """Recover the plan that made a result, so that what follows never chooses again."""
 
+import itertools
 import warnings
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,10 +11,12 @@ from .._schema.classes import PROBABILITY_COLUMNS
 from .._schema.population import Population
 from .._schema.provenance import Provenance
 from .._schema.result import Result
+from .._schema.terms import POSITION, TERMS, SkyTerms
 from ..photometry._plan import ColumnPlan
 from .options import Options
 from .plan import Plan, match_model
 from .population import Sampled
+from .sky_terms import available_terms, for_population
 
 _COMPARED_ROWS = 500
 _SAME_REDSHIFT = 0.004  # The median difference that saving with two decimals may leave.
@@ -29,11 +33,28 @@ def replay(catalogue: Sampled, model: ModelLike, options: Options) -> Plan:
     else:
         names = options.columns or _named_columns(result, chosen)
         chosen, columns = match_model(result.table, chosen, names)
-    if options.sets_prior or not all(map(result.has, PROBABILITY_COLUMNS)):
+    if not all(map(result.has, PROBABILITY_COLUMNS)):
         return Plan.with_columns(catalogue, chosen, columns, options)
     if made.population:
-        return Plan(chosen, columns, made.population)
-    return _agreeing_plan(result, chosen, columns, must_agree=model is None)
+        plan = Plan(chosen, columns, made.population, made.sky or SkyTerms())
+    else:
+        must_agree = model is None and not options.sets_prior
+        plan = _agreeing_plan(result, chosen, columns, must_agree=must_agree)
+    if not options.sets_prior:
+        return replace(plan, sky=plan.sky.without(*options.ignore))
+    # A term that the result did without stays out, unless it was the old prior that barred it.
+    barred = [POSITION] if made.sky and not plan.population.is_own_field else []
+    unused = [name for name in TERMS if name not in (*plan.sky.used, *barred)]
+    options = replace(options, ignore=(*options.ignore, *unused))
+    return Plan.with_columns(catalogue, chosen, columns, options)
+
+
+def keeps_probabilities(result: Result, options: Options) -> bool:
+    """Return whether a table has probabilities, and some options leave them as they are."""
+    made = result.provenance
+    used = (made.sky or SkyTerms()).used if made.population else TERMS
+    is_changed = options.sets_prior or any(name in used for name in options.ignore)
+    return all(map(result.has, PROBABILITY_COLUMNS)) and not is_changed
 
 
 def recorded_model(made: Provenance) -> Model | None:
@@ -80,10 +101,12 @@ def _agreeing_plan(result: Result, model: Model, columns: ColumnPlan, *, must_ag
         return typical, float(np.nansum(np.abs(found.probabilities - some.probabilities)))
 
     reason = "its columns agree with that"
-    plans = [
-        Plan(model, columns, Population(name, reason, tuple(model.for_population(name).shares)))
-        for name in model.populations
-    ]
+    sky, plans = available_terms(result.table, model, columns), []
+    for count, name in itertools.product(range(len(sky.used) + 1), model.populations):
+        population = Population(name, reason, tuple(model.for_population(name).shares))
+        for ignored in itertools.combinations(sky.used, count):
+            terms = for_population(sky.without(*ignored), population)
+            plans.append(Plan(model, columns, population, terms))
     best = min(plans, key=differences)
     if must_agree and differences(best)[0] > _SAME_REDSHIFT:
         raise ValueError(

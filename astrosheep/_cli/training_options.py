@@ -54,6 +54,14 @@ def add_model_arguments(parser: argparse.ArgumentParser, *, holdout: float | Non
         metavar="SHARE",
         help=f"rows to keep out and score (default: {holdout or 'score the validation rows'})",
     )
+    add(
+        "--ignore",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="TERM",
+        help="with dust, photometry is not corrected by the map, in training or by the model",
+    )
     add("--area", type=float, metavar="DEG2", help="the field's area (default: by its positions)")
 
 
@@ -63,7 +71,8 @@ def model_arguments(arguments: argparse.Namespace, sources: Sequence[Any]) -> di
     from .._models.storage import check_model_name
     from ..catalog._stream import check_output, protect_inputs
 
-    options = {name: getattr(arguments, name) for name in ("method", "start", "holdout", "area")}
+    names = "method", "start", "holdout", "area", "ignore"
+    options = {name: getattr(arguments, name) for name in names}
     options |= training_options(arguments)
     tables = map(options.get, estimator_class(options["method"]).table_options)
     protect_inputs([*sources, *tables], [arguments.model])

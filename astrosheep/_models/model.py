@@ -35,7 +35,8 @@ class Model:
     by_population : dict
         How it answers for each of its `populations`.
     training : dict
-        The astrosheep version, seed, device and rows of each class that made it.
+        The astrosheep version, seed, device and rows of each class that made it, whether those
+        were ``dereddened``, and the ``direction`` (RA and Dec) whose density of stars it holds.
     detector : Detector or None
         What recognises a field by its photometry, if it was trained with a ``catalogue``.
     profile : TrainingProfile or None
@@ -112,6 +113,13 @@ class Model:
     def settings(self) -> dict[str, Any]:
         """What the method chose in training."""
         return self.estimator.settings
+
+    @property
+    def takes_dust_map(self) -> bool:
+        """Whether it expects photometry that is corrected for extinction, by the map if need be."""
+        name = self.training.get("name")
+        is_pretrained = name in PRETRAINED and self.checksum == _pretrained(name).checksum
+        return is_pretrained or bool(self.training.get("dereddened"))
 
     @cached_property
     def checksum(self) -> str:

@@ -1,6 +1,7 @@
 """Each source's full redshift distribution."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 from astropy.table import Table
@@ -9,14 +10,15 @@ from numpy.typing import ArrayLike
 from .._blocks import for_each_block
 from .._classify.options import Options
 from .._classify.plan import Sources
-from .._classify.replay import replay
+from .._classify.replay import keeps_probabilities, replay
 from .._keys import Key
 from .._models.metrics import cell_edges
 from .._models.model import ModelLike
 from .._models.ranges import enough_photometry
-from .._schema.classes import CLASSES, PROBABILITY_COLUMNS, STAR, class_code
+from .._schema.classes import CLASSES, STAR, class_code
 from .._schema.population import PriorLike, shares_text
 from .._schema.result import Result
+from .._schema.terms import ASTROMETRY, POSITION
 from ..catalog._catalogue import Catalogue, Source
 from ..catalog._extending import clashing_names, with_columns
 from ..catalog._values import values_and_mask
@@ -57,7 +59,8 @@ def redshift_pdf(
     given : {"GALAXY", "QSO"}, optional
         The class to assume. By default each one's solution is weighed by its probability.
     columns, population, prior, ignore, prefix, overwrite, threads : optional
-        As in `classify`. Giving a population or a prior sets aside those of a result.
+        As in `classify`. Giving a population or a prior, or ignoring a term that was used, sets
+        aside a result's probabilities.
 
     Returns
     -------
@@ -99,7 +102,9 @@ class Distributions:
         view = Result(catalogue.head, options.prefix)
         clashing_names(view.table, [view.name("z_pdf")], overwrite=options.overwrite)
         self.plan = replay(catalogue, model, options)
-        self._follows = all(map(view.has, PROBABILITY_COLUMNS)) and not options.sets_prior
+        self._follows = keeps_probabilities(view, options)
+        if self._follows:  # They hold these terms already, so those columns need not be there.
+            self.plan = replace(self.plan, sky=self.plan.sky.without(POSITION, ASTROMETRY))
 
     def __call__(self, table: Table, *, owned: bool = False) -> Table:
         """Return a chunk with ``z_pdf``. One that is ``owned`` by no user is not copied."""

@@ -21,3 +21,4 @@ class WarningFlag(IntEnum):
     NOISY = 5, "detected in fewer than two bands"
     SURVEY_REJECTED = 6, "unclean or not primary, by the survey's own marks"
     UNKNOWN_POPULATION = 7, "from a table that is unlike the model's training rows"
+    DUSTY = 8, "not called a star, where there is too much dust for the map"

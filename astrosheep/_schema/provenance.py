@@ -9,6 +9,7 @@ from typing import Any
 
 from .._keys import Key, as_ascii, from_ascii
 from .population import TARGETS, Population, as_shares, parse_shares, shares_text
+from .terms import TERMS, Read, SkyTerms
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,8 @@ class Provenance:
 
     Attributes
     ----------
+    sky : SkyTerms or None
+        What was taken from positions and motions. An older result has None.
     inputs : dict
         The column that was read for each input.
     column_plan : dict or None
@@ -25,6 +28,8 @@ class Provenance:
         For a result with no plan: the user's own inputs that are fluxes, and that are no bands.
     left_out : str
         The columns that look like photometry and were not read, with the reasons.
+    would_help : str
+        A sentence on the absent columns that would help most.
     safe_range : tuple
         The input nearest to the r band, and its brightest and faintest safe magnitudes.
     columns : tuple of str
@@ -36,11 +41,13 @@ class Provenance:
     model: str = ""
     model_name: str = ""
     population: Population | None = None
+    sky: SkyTerms | None = None
     inputs: Mapping[str, str] = field(default_factory=dict)
     column_plan: dict[str, Any] | None = None
     softenings: Mapping[str, float] = field(default_factory=dict)
     extras: tuple[str, ...] = ()
     left_out: str = ""
+    would_help: str = ""
     extinction: tuple[str, ...] = ()
     safe_range: tuple[str, float, float] | None = None
     columns: tuple[str, ...] = ()
@@ -63,6 +70,11 @@ class Provenance:
                 Key.QUASAR_ODDS: _joined({f"{m:g}": f"{f:.4g}" for m, f in population.quasar_odds}),
                 Key.UNTRUSTED: "" if population.trusted else "yes",
             }
+        if sky := self.sky:
+            entries[Key.TERMS] = ",".join(sky.used) or "none"
+            entries[Key.TERM_COLUMNS] = sky.columns and json.dumps(
+                sky.columns, separators=(",", ":")
+            )
         entries |= {key: ",".join(getattr(self, name)) for name, key in _LISTS.items()}
         entries[Key.INPUTS] = _joined(self.inputs)
         entries[Key.COLUMN_PLAN] = self.column_plan and json.dumps(
@@ -78,7 +90,12 @@ class Provenance:
         def pairs(key: str) -> dict[str, str]:
             return dict(e.partition("=")[::2] for e in from_ascii(recorded(key)).split(",") if e)
 
-        population = column_plan = None
+        population = column_plan = sky = None
+        with contextlib.suppress(AttributeError, TypeError, ValueError):
+            if used := pairs(Key.TERMS):
+                stored = json.loads(from_ascii(recorded(Key.TERM_COLUMNS)) or "{}")
+                columns = {quantity: Read(*read) for quantity, read in stored.items()}
+                sky = SkyTerms(tuple(name for name in TERMS if name in used), columns)
         with contextlib.suppress(ValueError):  # It is absent, or another program cut it short.
             column_plan = json.loads(from_ascii(recorded(Key.COLUMN_PLAN)))
         with contextlib.suppress(ValueError):  # The shares are absent, or were edited.
@@ -96,6 +113,7 @@ class Provenance:
         simple |= {name: tuple(pairs(key)) for name, key in _LISTS.items()}
         return cls(
             population=population,
+            sky=sky,
             inputs=pairs(Key.INPUTS),
             column_plan=column_plan,
             softenings={name: float(value) for name, value in pairs(Key.FLUXES).items()},
@@ -110,6 +128,7 @@ _TEXTS = {
     "model": Key.MODEL,
     "model_name": Key.MODEL_NAME,
     "left_out": Key.LEFT_OUT,
+    "would_help": Key.WOULD_HELP,
 }
 _LISTS = {"extras": Key.EXTRAS, "extinction": Key.EXTINCTION, "columns": Key.COLUMNS}
 

@@ -24,7 +24,7 @@ class Summary:
 
     def __init__(self, prefix: str = "") -> None:
         self._prefix, self._counts = prefix, Counts()
-        self._made: dict[tuple[str, str], Provenance] = {}  # Files may be decided differently.
+        self._made: dict[object, Provenance] = {}  # Files may be decided differently.
 
     @property
     def rows(self) -> int:
@@ -47,7 +47,8 @@ class Summary:
         self._counts.add(result)
         if not self._made:
             made = result.provenance
-            self._made[made.model, made.population.name if made.population else ""] = made
+            population, terms = made.population and made.population.name, made.sky and made.sky.used
+            self._made[made.model, population, terms] = made
 
     def __iadd__(self, other: "Summary") -> Self:
         self._counts += other._counts
@@ -73,4 +74,5 @@ def _decisions(made: Provenance) -> list[str]:
     lines = ["Read: " + " ".join(made.inputs.values())] if made.inputs else []
     if made.left_out:
         lines.append(f"Left out: {made.left_out}")
-    return [*lines, str(made.population)] if made.population else lines
+    others = (made.would_help, made.sky and str(made.sky), made.population)
+    return [*lines, *(str(other) for other in others if other)]

@@ -13,6 +13,7 @@ from .._schema.population import FIELD, as_shares, check_population
 from ..photometry._units import asinh_magnitude
 from ..photometry.surveys import PRESETS
 from ..photometry.surveys._types import Preset
+from ..sky._dust import reddening
 from .field import draw_field, field_counts
 from .toy_seds import Sources, draw_targets, with_details
 
@@ -69,6 +70,8 @@ def simulate(
     seed: int = 0,
 ) -> Table:
     """Make a labelled catalogue from toy spectra, with a survey's noise, gaps and column names.
+
+    Sources are reddened by the dust map at their positions, except in the VEXAS layouts.
 
     Parameters
     ----------
@@ -132,10 +135,13 @@ def _observe(
     sources: Sources, survey: str, rng: np.random.Generator, *, is_field: bool
 ) -> _Columns:
     columns: _Columns = {"ra": (sources.ra, "deg"), "dec": (sources.dec, "deg")}
+    ebv = reddening(Table({"ra": sources.ra, "dec": sources.dec}, copy=False))
+    if ebv is None or survey.startswith("vexas"):  # Its magnitudes are released corrected.
+        ebv = np.zeros(len(sources.ra))
     for instrument in SURVEYS[survey]:
         presets = _presets(instrument)
         for band in instrument.bands.split():
-            columns |= _measure(sources, instrument, presets, band, rng, is_field)
+            columns |= _measure(sources, ebv, instrument, presets, band, rng, is_field)
     if survey.startswith("vexas"):
         extent = sources.extent + rng.normal(0, 0.06, len(sources.extent))
         columns["PSTAR_VISTA"] = (np.exp(-((extent.clip(0) / 0.25) ** 2)).astype("f4"), None)
@@ -146,6 +152,7 @@ def _observe(
 
 def _measure(
     sources: Sources,
+    ebv: np.ndarray,
     instrument: _Instrument,
     presets: list[Preset],
     band: str,
@@ -157,7 +164,8 @@ def _measure(
     noise = 10 ** (0.4 * (22.5 - constants.depth)) / 5
     if is_field:  # An extended source takes in more of the sky's noise.
         noise = noise * 10 ** (0.2 * sources.extent * (constants.wavelength < 1))
-    true_flux = 10 ** (0.4 * (22.5 - sources.magnitude(constants.wavelength)))
+    magnitudes = sources.magnitude(constants.wavelength) + constants.extinction * ebv
+    true_flux = 10 ** (0.4 * (22.5 - magnitudes))
     flux = true_flux * rng.normal(1, 0.02, count) + rng.normal(0, noise, count)
     observed = rng.random(count) > 0.003
     label = band.upper() if instrument.name else band

@@ -16,6 +16,9 @@ from ..photometry._inputs import Input
 from ..photometry._plan import ColumnPlan
 from ..photometry._recognition import choose_inputs
 from ..photometry._redshifts import find_redshift, read_redshifts
+from ..sky._dust import read_photometry
+from ..sky._positions import coordinate_columns, coordinate_reader
+from ..sky._stars import Direction, typical_direction
 
 Weights = str | ArrayLike | None
 
@@ -36,6 +39,26 @@ def usable_inputs(tables: Sequence[Table], **named: Sequence[str] | None) -> tup
             "Name your photometry with magnitudes=, fluxes= or extra= (--magnitudes)."
         )
     return tuple(found.values())
+
+
+def can_deredden(tables: Sequence[Table], inputs: Sequence[Input]) -> bool:
+    """Return whether most rows are corrected for extinction, or have what a correction needs."""
+    rows = sum(
+        len(table)
+        for table in tables
+        if coordinate_columns(table) or not ColumnPlan.match(table, inputs).needs_dust
+    )
+    return 2 * rows > sum(map(len, tables))
+
+
+def direction_of(tables: Sequence[Table]) -> Direction | None:
+    """Return a direction with the density of stars that is typical of some tables' positions."""
+    found = [
+        coordinate_reader(table, columns)(slice(None))
+        for table in tables
+        if (columns := coordinate_columns(table))
+    ]
+    return typical_direction(*np.hstack(found)) if found else None
 
 
 def find_label(tables: Sequence[Table], label: str | None, redshift: str | None) -> str | None:
@@ -80,10 +103,12 @@ def read_sample(
     weights: Weights = None,
     prior: Mapping[str, float] | None = None,
     keep_all: bool = False,
+    dust: bool = False,
 ) -> Sample:
     """Return the rows of some tables, labelled or not, that have enough photometry.
 
     With no ``label``, each row that has a redshift is a galaxy. Rows of weight 0 are left out.
+    With ``dust``, the map corrects a table that has no extinction of its own.
     """
     pieces, layouts = [], dict[tuple[int, ...], int]()
     for table in tables:
@@ -91,7 +116,8 @@ def read_sample(
         # Tables with the same inputs are one sample, however it was cut into files.
         layout = layouts.setdefault(tuple(reader.found), len(layouts))
         origins = np.full(len(table), layout, np.int16)
-        pieces.append((reader.read(table), *_truth(table, label, redshift), origins))
+        photometry = read_photometry(table, reader, dust=dust)
+        pieces.append((photometry, *_truth(table, label, redshift), origins))
     values, classes, redshifts, origins = (
         np.concatenate(arrays, axis=-1) for arrays in zip(*pieces, strict=True)
     )

@@ -1,6 +1,6 @@
 """Make a training table for an unlabelled catalogue, from the public spectra of its sources."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from .._models.model import ModelLike
 from .._models.ranges import enough_photometry
 from .._runtime import require
 from .._schema.classes import CLASSES, class_codes
+from .._schema.terms import checked_terms
 from ..archives import spectra
 from ..catalog._columns import find_name
 from ..catalog._values import as_floats, as_text
@@ -35,6 +36,7 @@ def check_field(
     holdout: float | None,
     seed: int,
     device: str,
+    ignore: Iterable[str] = (),
     **options: Any,
 ) -> tuple[Input, ...]:
     """Return what a model of a catalogue will read, or raise now what would waste a download.
@@ -43,6 +45,7 @@ def check_field(
     """
     named = {kind: options.pop(kind, None) for kind in ("magnitudes", "fluxes", "extra")}
     checked_method(method, options, seed, holdout)
+    checked_terms(ignore)
     base = starting_model(start, method, named)
     inputs = base.inputs if base else usable_inputs([catalogue], **named)
     if count_magnitudes(inputs, ColumnPlan.match(catalogue, inputs).read(catalogue[:1])) is None:

@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -23,12 +23,14 @@ from .._models.ranges import SafeRanges
 from .._models.sample import Sample, even_subset
 from .._schema.classes import CLASSES, GALAXY, UNLABELLED
 from .._schema.population import FIELD, TARGETS
+from .._schema.terms import DUST, checked_terms
 from .._version import __version__
 from ..catalog._catalogue import Source, as_table, tables_of
 from ..catalog._columns import list_names
 from ..photometry._plan import ColumnPlan
 from ..sky._area import FULL_SKY, covered_area
-from .samples import Weights, find_label, read_sample, usable_inputs
+from ..sky._dust import read_photometry
+from .samples import Weights, can_deredden, direction_of, find_label, read_sample, usable_inputs
 
 MIN_ROWS_OF_A_CLASS = 2
 MIN_REDSHIFTS = 20  # For a model of redshifts alone.
@@ -52,6 +54,7 @@ def train(
     catalogue: Source | None = None,
     area: float | None = None,
     start: ModelLike = None,
+    ignore: Iterable[str] = (),
     seed: int = 0,
     device: str = "auto",
     progress: bool = True,
@@ -92,6 +95,9 @@ def train(
         The square degrees that ``catalogue`` covers. By default its positions tell.
     start : Model, str or path-like, optional
         A "joint" model to fine-tune: its file, or a pretrained one's name such as "sdss".
+    ignore : list of str, optional
+        With "dust", a table that has no extinction of its own is not corrected by the map, here
+        or when the model classifies. The other terms of `classify` play no part in training.
     seed : int
         On the CPU, one seed and one input give one model. A GPU's sums are not repeatable.
     device : {"auto", "cpu", "cuda"}
@@ -121,9 +127,9 @@ def train(
 
     inputs = base.inputs if base else usable_inputs(tables, **named)
     label = find_label(tables, label, redshift)
-    sample = read_sample(
-        tables, inputs, label=label, redshift=redshift, weights=weights, prior=prior
-    )
+    dust = DUST not in checked_terms(ignore) and can_deredden(tables, inputs)
+    reading: dict[str, Any] = {"label": label, "redshift": redshift, "dust": dust}
+    sample = read_sample(tables, inputs, weights=weights, prior=prior, **reading)
     sample = check_trainable(sample[sample.classes != UNLABELLED], label, method)
     unseen = None
     if holdout:
@@ -132,18 +138,20 @@ def train(
     for name in options.keys() & estimator_type.table_options:
         if options[name] is not None:
             given = [as_table(options[name])]
-            options[name] = read_sample(given, inputs, label=label, redshift=redshift)
+            options[name] = read_sample(given, inputs, **reading)
     field = None
     if catalogue is not None:
         catalogue = as_table(catalogue)
-        field = ColumnPlan.match(catalogue, inputs).read(catalogue)
+        field = read_photometry(catalogue, ColumnPlan.match(catalogue, inputs), dust=dust)
         area = field_area(catalogue, area) if sample.has_classes else None
     ranges = SafeRanges.fit(inputs, sample.values, field)
 
     seed, device = int(seed), choose_device(device, gpu_pays=len(sample) >= GPU_ROWS)
     estimator = estimator_type.fit(sample, seed=seed, device=device, progress=progress, **options)
     record = {"version": __version__, "seed": seed, "device": device, "rows": _counts(sample)}
-    record |= _scores(estimator, unseen)
+    record |= {"dereddened": dust} | _scores(estimator, unseen)
+    if direction := direction_of(tables if catalogue is None else [catalogue]):
+        record["direction"] = list(direction)
     if sample.has_classes:
         record["mean_probabilities"] = _mean_probabilities(estimator, sample)
     if weights is not None:

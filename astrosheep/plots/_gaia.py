@@ -6,7 +6,8 @@ from matplotlib.axes import Axes
 from .._schema.classes import CLASSES
 from .._schema.result import DEFAULT_CONFIDENCE
 from ..catalog._catalogue import Source
-from ..sky._astrometry import GAIA_MAGNITUDE, MOTIONS, measured
+from ..sky._astrometry import measured
+from ..sky._gaia_columns import GAIA_MAGNITUDE, MOTIONS
 from ._binning import MAGNITUDES, Axis, Histogram, bins_for
 from ._diagram import Diagram, plot
 from ._rows import Layout, Rows

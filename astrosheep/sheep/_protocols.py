@@ -13,6 +13,7 @@ from .._models.sheep.stages import MULTI_CLASS, ONE_VERSUS_ALL, SUSPECT
 from .._schema.columns import OUTLIER_THRESHOLD
 from .._schema.population import TARGETS
 from .._schema.result import Result
+from .._schema.terms import ASTROMETRY, DUST
 from .._train import train
 from ..catalog._columns import column_name, find_name
 from ..catalog._values import as_floats, as_text
@@ -21,6 +22,7 @@ from ._paper import FIGURES, Finding, beside_paper, class_figures, labels_of, sp
 
 # The prefix keeps results apart from any columns of an earlier classification.
 _PREFIX = "sheep_"
+_AS_OBSERVED: dict[str, Any] = {"ignore": [DUST]}  # The paper uses no dust map.
 
 
 def redshift_protocol(
@@ -59,7 +61,7 @@ def redshift_protocol(
         raise ValueError("The photo-z protocol needs redshifts. Name their column with redshift=.")
     # The classes are not scored here, so they are learned in the cheaper way.
     options |= {"label": label, "redshift": redshift, "seed": seed, "approach": MULTI_CLASS}
-    model = train(training, "sheep", **options)
+    model = train(training, "sheep", **_AS_OBSERVED | options)
     if not model.settings["photo_z"]:
         raise ValueError("The table has too few redshifts for the photo-z protocol.")
     result = _classified(test, model)
@@ -112,6 +114,7 @@ def classification_protocol(
     """
     training, test = split(table, label, 0.5, seed)
     options |= {"label": label, "redshift": redshift, "seed": seed, "approach": ONE_VERSUS_ALL}
+    options = _AS_OBSERVED | options
     options.setdefault("threshold", 0)  # The paper's meta-learner decides every uncertain row.
     model = train(training, "sheep", **options)
     options |= {"approach": MULTI_CLASS, "settings": model.settings}  # One photo-z serves both.
@@ -147,7 +150,11 @@ def classification_protocol(
 
 def _classified(table: Table, model: Model) -> Result:
     """Classify under the training mix, as the paper does."""
-    as_trained: dict[str, Any] = {"population": TARGETS, "prior": model.prior}
+    as_trained: dict[str, Any] = {
+        "population": TARGETS,
+        "prior": model.prior,
+        "ignore": [ASTROMETRY],
+    }
     return Result(classify(table, model, prefix=_PREFIX, overwrite=True, **as_trained), _PREFIX)
 
 

@@ -1,6 +1,5 @@
 """Check a classification against Gaia: quasars and galaxies have no parallax and do not move."""
 
-import re
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -12,19 +11,26 @@ from numpy.typing import ArrayLike
 
 from .._checks import checked_edges, number_between
 from .._keys import Key
-from .._schema.classes import CLASSES, GALAXY, QSO, STAR, UNLABELLED, class_codes
+from .._schema.classes import (
+    CLASSES,
+    GALAXY,
+    PROBABILITY_COLUMNS,
+    QSO,
+    STAR,
+    UNLABELLED,
+    class_codes,
+)
 from .._schema.result import DEFAULT_CONFIDENCE, Result
+from .._schema.terms import Read
 from ..catalog._catalogue import as_table
-from ..catalog._columns import find_name, get_column
+from ..catalog._columns import get_column
 from ..catalog._extending import with_columns
 from ..catalog._frames import as_given
 from ..catalog._new_columns import ColumnSpec
 from ..catalog._values import as_floats, values_and_mask
+from ._gaia_columns import CORRELATIONS, GAIA_MAGNITUDE, MOTIONS, gaia_names
+from ._motion import ZERO_POINT, AstrometryReader, astrometry_columns
 
-ZERO_POINT = -0.02
-MOTIONS = {"parallax": "mas", "pmra": "mas/yr", "pmdec": "mas/yr"}
-CORRELATIONS = ("parallax_pmra_corr", "parallax_pmdec_corr", "pmra_pmdec_corr")
-GAIA_MAGNITUDE = "phot_g_mean_mag"
 _MAX_BINS = 200
 _MATCH_FIRST = "Match it to Gaia first, with astrosheep.archives.gaia(table, '1.5arcsec')."
 _SIGNIFICANCE = ColumnSpec(
@@ -50,7 +56,8 @@ def motion_significance(table: Table, *, zero_point: ArrayLike = ZERO_POINT) -> 
     Parameters
     ----------
     table : `~astropy.table.Table`
-        Has Gaia's ``parallax``, ``pmra`` and ``pmdec``, each with its ``_error``.
+        Has Gaia's ``parallax``, ``pmra`` and ``pmdec``, each with its ``_error``, or those
+        of VizieR or the Legacy Surveys.
         An absent correlation counts as 0, and an absent ``ruwe`` as 1.
     zero_point : float or array-like, optional
         Subtracted from the parallax, in mas: one value, or one for each row.
@@ -58,18 +65,16 @@ def motion_significance(table: Table, *, zero_point: ArrayLike = ZERO_POINT) -> 
     from scipy.special import erfcx, ndtri_exp
 
     table = as_table(table)
-    values = [measured(table, name, unit) for name, unit in MOTIONS.items()]
-    values[0] = values[0] - u.Quantity(zero_point, u.mas).value
-    errors = np.array([measured(table, f"{name}_error", unit) for name, unit in MOTIONS.items()])
-    errors *= np.maximum(_optional(table, "ruwe", 1), 1)
-    x, y, z = values / np.where(errors > 0, errors, np.nan)
-    xy, xz, yz = (_optional(table, name, 0) for name in CORRELATIONS)
-    with np.errstate(all="ignore"):  # Impossible correlations give NaN.
-        # Take from each term what the earlier ones predict, which leaves independent terms.
-        y_spread = np.sqrt(1 - xy**2)
-        y, yz = (y - xy * x) / y_spread, (yz - xy * xz) / y_spread
-        z = (z - xz * x - yz * y) / np.sqrt(1 - xz**2 - yz**2)
-        half = (x**2 + y**2 + z**2) / 2
+    if not (columns := astrometry_columns(table)).keys() >= MOTIONS.keys():
+        raise ValueError(
+            "The table needs Gaia's parallax, pmra and pmdec, each with its error and in a unit "
+            f"that converts to mas or mas/yr. {_MATCH_FIRST}"
+        )
+    found = AstrometryReader(table, columns, dtype=np.float64)(slice(0, len(table)))
+    offsets = np.broadcast_to(u.Quantity(zero_point, u.mas).value, len(table))
+    half = np.full(len(table), np.nan)
+    with np.errstate(all="ignore"):
+        half[found.rows] = found.chi_square(offsets[found.rows])[0] / 2
         # The tail of a chi-square of three terms, as a logarithm so that it never underflows.
         log_tail = np.log(erfcx(np.sqrt(half)) + 2 * np.sqrt(half / np.pi)) - half
         return np.abs(ndtri_exp(log_tail - np.log(2)))
@@ -131,6 +136,9 @@ def gaia_validation(
 ) -> Table:
     """Summarise the Gaia astrometry of each class, and estimate how many stars it hides.
 
+    Where `~astrosheep.classify` used the astrometry, that term is first taken out of the
+    probabilities, so that the check is independent.
+
     Parameters
     ----------
     table : `~astropy.table.Table`
@@ -151,19 +159,19 @@ def gaia_validation(
         for each class and occupied bin. :doc:`/gaia` describes the columns.
     """
     table = as_table(table)
-    codes = _classes(table, label, prefix)
     number_between("min_confidence", min_confidence, 0, 1)
     if label is None:
-        unsure = _optional(table, Result(table, prefix).name("confidence"), 1) < np.float32(
-            min_confidence
-        )
-        codes[unsure] = UNLABELLED
+        codes, confidence = classes_without_gaia(Result(table, prefix))
+        codes[confidence < np.float32(min_confidence)] = UNLABELLED
+    else:
+        codes = _classes(table, label, prefix)
     significance = motion_significance(table, zero_point=zero_point)
     solved, moving = np.isfinite(significance), _moving(significance, sigma)
     motions = {name: measured(table, name, unit) for name, unit in MOTIONS.items()}
     matched = solved | _has_value(table, "source_id") | _has_value(table, GAIA_MAGNITUDE)
     weights = _stars_per_mover(table, solved & (codes == STAR), moving)
-    magnitudes = as_floats(get_column(table, magnitude, "Name another with magnitude=."))
+    binned = gaia_names(table).get(magnitude, magnitude)
+    magnitudes = as_floats(get_column(table, binned, "Name another with magnitude=."))
     edges = _bin_edges(magnitudes, bins)
 
     def summary(code: int, rows: np.ndarray, low: float, high: float) -> dict[str, Any]:
@@ -195,29 +203,45 @@ def gaia_validation(
     return result
 
 
+def classes_without_gaia(result: Result) -> tuple[np.ndarray, np.ndarray]:
+    """Return each row's class and confidence, as they would be without the term for astrometry."""
+    codes, rows = result.classes, slice(0, len(result.table))
+    confidence = result.floats("confidence") if result.has("confidence") else np.ones(len(codes))
+    if columns := _columns_that_classified(result):
+        hint = "The result was made from it, and it must be there under the same name."
+        term = AstrometryReader(result.table, columns, hint).log_odds(rows)
+        odds = result.probabilities * np.exp(-term)
+        changed = term.any(axis=0) & (odds.sum(axis=0) > 0)
+        codes[changed] = odds.argmax(axis=0)[changed]
+        confidence[changed] = odds[:, changed].max(axis=0) / odds[:, changed].sum(axis=0)
+    return codes, confidence
+
+
+def _columns_that_classified(result: Result) -> dict[str, Read]:
+    if not all(map(result.has, PROBABILITY_COLUMNS)):
+        return {}
+    if (made := result.provenance).model:
+        return made.sky.astrometry if made.sky else {}
+    # With no record, as in CSV: classifying used the astrometry if it comes before the result.
+    columns, place = astrometry_columns(result.table), result.table.colnames.index
+    first = place(*result.names(PROBABILITY_COLUMNS[0]))
+    return columns if all(place(read.name) < first for read in columns.values()) else {}
+
+
 def measured(table: Table, name: str, unit: str) -> np.ndarray:
     """Return one of Gaia's columns in a unit (its own, if it has none), NaN where masked."""
-    column = get_column(table, _find(table, name) or name, _MATCH_FIRST)
+    column = get_column(table, gaia_names(table).get(name, name), _MATCH_FIRST)
     return as_floats(column) * (column.unit.to(unit) if column.unit else 1)
 
 
-def _find(table: Table, name: str) -> str | None:
-    """Find a column. A match's copy wins: it has a suffix if the table had that name already."""
-    if flag := find_name(table.colnames, "gaia_matched"):
-        for column in reversed(table.colnames[: table.colnames.index(flag)]):
-            if re.fullmatch(rf"{re.escape(name)}(_\d+)?", column, re.I):
-                return column
-    return find_name(table.colnames, name)
-
-
 def _optional(table: Table, name: str, default: float) -> np.ndarray:
-    found = _find(table, name)
+    found = gaia_names(table).get(name)
     values = as_floats(table[found]) if found else np.full(len(table), np.nan)
     return np.where(np.isnan(values), default, values)
 
 
 def _has_value(table: Table, name: str) -> np.ndarray:
-    if not (found := _find(table, name)):
+    if not (found := gaia_names(table).get(name)):
         return np.zeros(len(table), bool)
     values, mask = values_and_mask(table[found])
     return (values == values) & (True if mask is None else ~mask)

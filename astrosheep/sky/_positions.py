@@ -1,15 +1,20 @@
 """Read a table's sky positions, however they are written, as ICRS degrees."""
 
+import functools
 import re
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 from astropy import units as u
 from astropy.table import Table
 
+from .._schema.terms import COORDINATES, Read
+from ..catalog._columns import get_column
 from ..catalog._missing import MISSING_MARKERS, MISSING_WORDS
 from ..catalog._positions import angle_unit, position_names
 from ..catalog._values import as_floats, as_text, values_and_mask
+from ._quantities import is_single, row_reader, unit_scale
 
 _SEXAGESIMAL = re.compile(
     r"([-+\N{MINUS SIGN}]?)\s*(\d+)\s*([:hd°\s])\s*(\d+\.?\d*)"
@@ -68,8 +73,7 @@ def positions(
     """
     names = position_names(table, ra, dec)
     if len(names) == 1:
-        icrs = table[names[0]].icrs.represent_as("unitspherical")
-        lon, lat = as_floats(icrs.lon.degree), as_floats(icrs.lat.degree)
+        lon, lat = _icrs_degrees(table[names[0]])
     else:
         lon, lat = _degrees(table, names[0], is_ra=True), _degrees(table, names[1], is_ra=False)
     if len(lon) and not (lon.min() >= 0 and lon.max() < 360 and np.abs(lat).max() <= 90):
@@ -83,6 +87,44 @@ def positions(
                 )
         np.mod(lon, 360, out=lon, where=(lon < 0) | (lon >= 360))
     return lon, lat
+
+
+def coordinate_columns(table: Table) -> dict[str, Read]:
+    """Return the columns that `coordinate_reader` needs, which are none if a table lacks them."""
+    try:
+        names = position_names(table)
+        if len(names) == 1:
+            return dict.fromkeys(COORDINATES, Read(names[0])) if table[names[0]].ndim == 1 else {}
+        units = [angle_unit(name, getattr(table[name], "unit", None)) for name in names]
+    except ValueError:
+        return {}
+    reads = [Read(name, str(unit or "")) for name, unit in zip(names, units, strict=True)]
+    is_readable = all(is_single(table[name]) for name in names)
+    return dict(zip(COORDINATES, reads, strict=True)) if is_readable else {}
+
+
+def coordinate_reader(
+    table: Table, columns: Mapping[str, Read], hint: str = ""
+) -> Callable[[slice], tuple[np.ndarray, np.ndarray]]:
+    """Return a function that gives some rows' RA and Dec, as float32 degrees.
+
+    Unlike `positions`, it refuses no cell: one that cannot be read is NaN.
+    """
+    ra, dec = (columns[key] for key in COORDINATES)
+    if ra.name == dec.name:
+        readers = [row_reader(one, 1) for one in _icrs_degrees(get_column(table, ra.name, hint))]
+    else:
+        readers = []
+        for (name, unit), in_hours in (ra, ra.unit != "deg"), (dec, False):
+            scale = unit_scale(unit, "deg")
+            parse = functools.partial(_read_text, name=name, scale=scale, in_hours=in_hours)
+            readers.append(row_reader(get_column(table, name, hint), scale, parse))
+    return lambda rows: (readers[0](rows), readers[1](rows))
+
+
+def _icrs_degrees(coordinates: Any) -> tuple[np.ndarray, np.ndarray]:
+    icrs = coordinates.icrs.represent_as("unitspherical")
+    return as_floats(icrs.lon.degree), as_floats(icrs.lat.degree)
 
 
 def unit_vectors(ra: np.ndarray, dec: np.ndarray) -> np.ndarray:

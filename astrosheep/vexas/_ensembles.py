@@ -14,6 +14,7 @@ from .._schema.classes import CLASSES, UNLABELLED, class_codes
 from ..catalog._catalogue import as_table
 from ..catalog._columns import get_column
 from ..photometry._plan import ColumnPlan
+from ..sky._dust import read_photometry
 
 
 def member_scores(
@@ -114,6 +115,7 @@ def _labelled_rows(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Return the rows that training would use, their input matrix and their classes."""
     classes = class_codes(get_column(as_table(table), label))
-    values = ColumnPlan.match(table, model.inputs, columns).read(table)
+    plan = ColumnPlan.match(table, model.inputs, columns)
+    values = read_photometry(table, plan, dust=model.takes_dust_map)
     rows = np.flatnonzero((classes != UNLABELLED) & enough_photometry(model.inputs, values))
     return rows, values[:, rows], classes[rows]
