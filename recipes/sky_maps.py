@@ -15,14 +15,17 @@ from astrosheep.sky._pixels import galactic_vectors
 SUN_RADIUS, SUN_HEIGHT = 8000.0, 25.0
 THIN_DISC, THICK_DISC = (1.0, 2600.0, 300.0), (0.12, 3600.0, 900.0)  # Density, length, height.
 HALO_DENSITY, HALO_FLATTENING, HALO_POWER = 0.0051, 0.64, 2.77
+# Each of the three is scaled, by least squares, to the counts of stars in eleven training fields.
+THIN_SCALE, THICK_SCALE, HALO_SCALE = 0.59, 0.47, 0.13
 CORE_RADIUS = 1000.0  # The power law is not to be followed into the centre.
 MODULI = np.arange(0, 21, 0.25)
 # The usual V - i along the main sequence, against the absolute V magnitude.
 COLOURS = [0, 4, 6, 8, 10, 12, 14, 16], [0.3, 0.3, 0.55, 1.1, 1.7, 2.4, 3.1, 3.7]
 TURN_OFF, GIANT_SHARE = 4.0, 0.15  # Of an old population's brighter stars, only giants are left.
-# Dust that is not corrected hides galaxies and quasars. In the natural logarithm of their counts,
-# this is the loss for each magnitude of E(B-V), and the most that is allowed for.
-HIDING, MOST_HIDING = 3.0, 5.0
+# Dust that is not corrected hides galaxies and quasars, and changes the colours of the rest. This
+# is the loss in the natural logarithm of their odds, for each magnitude of E(B-V).
+HIDING = 3.0
+MOST_LOG_ODDS = 9.0  # So that a plain galaxy can still be found in the plane.
 
 
 def luminosity_function(absolute_i: np.ndarray, *, is_old: bool) -> np.ndarray:
@@ -49,7 +52,8 @@ def star_counts(vectors: np.ndarray, magnitudes: np.ndarray) -> np.ndarray:
         reach = np.hypot(radius, height / HALO_FLATTENING).clip(CORE_RADIUS)
         halo = HALO_DENSITY * (SUN_RADIUS / reach) ** HALO_POWER
         volume = np.radians(1) ** 2 * distance**3 * np.log(10) / 5 * (MODULI[1] - MODULI[0])
-        for density, is_old in (thin, False), (thick + halo, True):
+        old = THICK_SCALE * thick + HALO_SCALE * halo
+        for density, is_old in (THIN_SCALE * thin, False), (old, True):
             stars = luminosity_function(magnitudes - modulus, is_old=is_old)
             counts += volume * np.outer(stars, density)
     return counts
@@ -69,7 +73,7 @@ def main() -> None:
     magnitudes = _stars.MIDDLE_MAGNITUDE + _stars.HALF_RANGE * offsets
     reference = galactic_vectors(*np.array([_stars.USUAL_DIRECTION]).T)
     ratios = np.log(star_counts(vectors, magnitudes) / star_counts(reference, magnitudes))
-    ratios += np.minimum(HIDING * (ebv - _dust.correction(ebv)), MOST_HIDING)
+    ratios = np.minimum(ratios + HIDING * (ebv - _dust.correction(ebv)), MOST_LOG_ODDS)
     _grid.write_map("stars", np.polynomial.polynomial.polyfit(offsets, ratios, 2), step=0.004)
 
 

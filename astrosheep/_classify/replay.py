@@ -8,7 +8,7 @@ import numpy as np
 
 from .._models.model import PRETRAINED, Model, ModelLike, as_model
 from .._schema.classes import PROBABILITY_COLUMNS
-from .._schema.population import Population
+from .._schema.population import EQUAL, Population
 from .._schema.provenance import Provenance
 from .._schema.result import Result
 from .._schema.terms import POSITION, TERMS, SkyTerms
@@ -16,7 +16,7 @@ from ..photometry._plan import ColumnPlan
 from .options import Options
 from .plan import Plan, match_model
 from .population import Sampled
-from .sky_terms import available_terms, for_population
+from .sky_terms import available_terms
 
 _COMPARED_ROWS = 500
 _SAME_REDSHIFT = 0.004  # The median difference that saving with two decimals may leave.
@@ -101,12 +101,18 @@ def _agreeing_plan(result: Result, model: Model, columns: ColumnPlan, *, must_ag
         return typical, float(np.nansum(np.abs(found.probabilities - some.probabilities)))
 
     reason = "its columns agree with that"
-    sky, plans = available_terms(result.table, model, columns), []
-    for count, name in itertools.product(range(len(sky.used) + 1), model.populations):
-        population = Population(name, reason, tuple(model.for_population(name).shares))
-        for ignored in itertools.combinations(sky.used, count):
-            terms = for_population(sky.without(*ignored), population)
-            plans.append(Plan(model, columns, population, terms))
+    sky = available_terms(result.table, model, columns)
+    populations = [
+        Population.asked(name, reason, model.for_population(name).shares, prior)
+        for prior, name in itertools.product((None, EQUAL), model.populations)
+    ]
+    plans = [
+        Plan(model, columns, population, sky.without(*ignored))
+        for count in range(len(sky.used) + 1)
+        for ignored in itertools.combinations(sky.used, count)
+        for population in populations
+        if population.is_own_field or POSITION in ignored or POSITION not in sky.used
+    ]
     best = min(plans, key=differences)
     if must_agree and differences(best)[0] > _SAME_REDSHIFT:
         raise ValueError(

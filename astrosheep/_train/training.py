@@ -122,6 +122,8 @@ def train(
     estimator_type = checked_method(method, options, seed, holdout)
     if base := starting_model(start, method, named):
         options["start"] = base.estimator
+    if catalogue is not None and method == "joint":  # A small sample's walls are not the field's.
+        options.setdefault("smooth_redshifts", True)
     if catalogue is None and area is not None:
         raise ValueError("area= is that of the field in catalogue=. Give both.")
 
