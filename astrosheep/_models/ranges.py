@@ -138,6 +138,7 @@ class SafeRanges:
         usual = _bands_present(self.usual_bands, present)
         outside = _outside(values, self.magnitudes)
         flags = outside[self._kinds == "band"].any(axis=0).astype(np.int16)
+        self._flag_by_nearest_band(values, present, flags)
         for flag, applies in [
             (WarningFlag.OUTSIDE_COLOURS, outside[self._kinds == "extra"].any(axis=0)),
             (WarningFlag.OUTSIDE_COLOURS, _outside(colours, self.colours).any(axis=0)),
@@ -150,6 +151,35 @@ class SafeRanges:
                 np.maximum(flags, applies * np.int16(flag), out=flags)
         flags[~_has_enough(self._bands, present)] = WarningFlag.TOO_LITTLE_PHOTOMETRY
         return flags
+
+    @cached_property
+    def _near_reference(self) -> tuple[list[int], list[int], list[int]]:
+        """The reference's survey's optical inputs, nearest first; its family's; and its band's."""
+        index = reference_index(self.inputs)
+        if index is None or not (own := self.inputs[index]).is_optical:
+            return [], [], []
+        near = [n for n, i in enumerate(self.inputs) if i.is_optical and i.survey == own.survey]
+        near.sort(key=lambda n: (n != index, abs(self.inputs[n].wavelength - own.wavelength)))
+        family = [n for n in near if self.inputs[n].family == own.family]
+        return near, family, [n for n in near if self.inputs[n].band == own.band]
+
+    def _flag_by_nearest_band(
+        self, values: np.ndarray, present: np.ndarray, flags: np.ndarray
+    ) -> None:
+        """In rows that lack the reference, hold the nearest magnitude, and its family's, to it.
+
+        A row that has only other families, with that band among them, has their ranges instead.
+        """
+        near, family, band = self._near_reference
+        if not near or present[near[0]].all():
+            return
+        lacking = ~present[near[0]] & (present[family].any(axis=0) | ~present[band].any(axis=0))
+        rows, (brightest, faintest) = np.flatnonzero(lacking), self.magnitudes[near[0]]
+        for order in (near, family):
+            some = values[np.ix_(order, rows)]
+            nearest = some[np.argmax(some == some, axis=0), np.arange(len(rows))]
+            outside = (nearest < brightest) | (nearest > faintest)
+            flags[rows[outside]] = WarningFlag.OUTSIDE_MAGNITUDES
 
 
 def _outside(values: np.ndarray, limits: np.ndarray) -> np.ndarray:

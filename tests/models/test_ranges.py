@@ -33,3 +33,17 @@ def test_the_safe_range_ends_where_the_catalogue_outnumbers_training_a_thousandf
     assert ranges.reference == ("modelMag_r", 15, 20)
     with pytest.raises(ValueError, match="no magnitude is safe"):
         SafeRanges.fit(INPUTS, sources(100, 20, 21), catalogue)
+
+
+def test_a_row_without_the_reference_is_held_to_its_range_in_the_nearest_band():
+    inputs = survey_inputs("SDSS", "model", "gri") + survey_inputs("SDSS", "psf", "gr")
+    limits = np.array([[10, 30], [14, 22], [10, 30], [10, 30], [14, 23]], "f4")
+    ranges = SafeRanges(inputs, limits, np.tile(np.float32([-9, 9]), (4, 1)))
+    gap = np.nan
+    rows = [
+        [13, gap, 12, gap, gap],
+        [23, gap, 21, gap, gap],
+        [23, gap, 21, gap, 22.5],
+        [gap, gap, gap, 23, 22.5],
+    ]
+    assert ranges.flags(Block(np.float32(rows).T, None, None)).tolist() == [1, 0, 1, 0]

@@ -162,7 +162,7 @@ def test_a_suffix_says_whose_a_generic_name_is():
         (bands("fiberFlux_{}", "gri"), set()),
         (bands("fiberflux_{}", "ugriz"), set()),
         (bands("fiberflux_{}", "gri") | bands("modelmag_{}", "gri"), {"SDSS"}),
-        (bands("flux_{}", "grizy"), set()),
+        (bands("flux_{}", "ugriz"), set()),
         (named("{}mag", "grizy") | {"objID": [17]}, set()),
     ],
 )
@@ -261,6 +261,7 @@ def test_rubins_fluxes_and_rails_magnitudes_agree():
         ("legacy_dr5.csv", [0, 0]),
         ("gaia_archive_panstarrs.csv", [0]),
         ("vizier_panstarrs_trimmed.csv", [0]),
+        ("panstarrs_saturated_no_r.csv", [1, 1]),
         ("casjobs_one_element.fits", [0, 0]),
     ],
 )

@@ -127,8 +127,8 @@ def _legacy(family: str, filters: dict[str, Filter], *names: Candidate, **detail
 _MODEL = _legacy(
     "model",
     _DECAM | _FORCED_WISE,
-    Candidate("flux_{}", forbids=("flux_u", "flux_y", "dflux_{}")),
-    Candidate("flux_{}", (*_ONLY_IN_LEGACY, "release"), ("dflux_{}",)),  # DR5 has empty u and Y.
+    Candidate("flux_{}", forbids=("flux_u", "dflux_{}")),
+    Candidate("flux_{}", (*_ONLY_IN_LEGACY, "release"), ("dflux_{}",)),  # DR5 has an empty flux_u.
     Candidate("flux_{}", ("dflux_{}",), ("flux_u",), vega_offsets=WISE_OFFSETS),  # unWISE's.
     Candidate("dered_flux_{}", is_corrected=True),
     Candidate("dered_mag_{}", unit="mag", is_corrected=True),
