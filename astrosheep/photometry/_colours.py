@@ -71,7 +71,8 @@ class ColourCheck:
         counts = judged.sum(axis=1)
         # Half of a large table, but nearly all of a small one, which may hold odd sources only.
         failed = (counts >= 3) & (2 * (wrong & judged).sum(axis=1) >= counts + np.sqrt(counts))
-        for pair in np.flatnonzero(failed)[:1]:
+        # Where a shallow band has few of the redder one's sources, those few may be its noise.
+        for pair in np.flatnonzero(failed & (4 * counts >= (red == red).sum(axis=1)))[:1]:
             blue, (_, item, column, _, _) = (self.bands[n] for n in self._pairs[pair])
             raise ValueError(
                 f"The colour {blue.column} - {column} is typically "

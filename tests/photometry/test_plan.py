@@ -214,3 +214,9 @@ def test_a_layout_that_was_seen_before_is_checked_again():
         assert "z" not in found(z=np.full(ROWS, 0.5, "f4"))
         with pytest.raises(ValueError, match="is typically"):
             found(z=np.full(ROWS, 35, "f4"))
+
+
+def test_a_shallow_bands_few_false_detections_do_not_refuse_a_table():
+    table = Table(bands("modelMag_{}", "ugriz") | {"w1mpro": [17.0]})[[0] * 100]
+    table["k_m_2mass"] = np.where(np.arange(100) < 8, 15.4, np.nan)
+    assert "k_m_2mass" in ColumnPlan.choose(table, MODELS)[1].columns
