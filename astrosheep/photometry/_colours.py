@@ -68,11 +68,15 @@ class ColourCheck:
             is_red = magnitudes[first] - magnitudes[second] > _RED_IN_THE_MID_INFRARED
             wrong[pair] |= is_red & (colours[pair] < _BLUEST_IF_SO)
         judged = (colours == colours) & (red <= self._faintest)
-        counts = judged.sum(axis=1)
-        # Half of a large table, but nearly all of a small one, which may hold odd sources only.
-        failed = (counts >= 3) & (2 * (wrong & judged).sum(axis=1) >= counts + np.sqrt(counts))
         # Where a shallow band has few of the redder one's sources, those few may be its noise.
-        for pair in np.flatnonzero(failed & (4 * counts >= (red == red).sum(axis=1)))[:1]:
+        counts, wrong = judged.sum(axis=1), wrong & judged
+        failed = _are_most(wrong.sum(axis=1), counts) & (4 * counts >= (red == red).sum(axis=1))
+        for pair in np.flatnonzero(failed):
+            # A source that is listed many times counts once.
+            if not _are_most(
+                *(len(np.unique(colours[pair, rows[pair]])) for rows in (wrong, judged))
+            ):
+                continue
             blue, (_, item, column, _, _) = (self.bands[n] for n in self._pairs[pair])
             raise ValueError(
                 f"The colour {blue.column} - {column} is typically "
@@ -81,6 +85,11 @@ class ColourCheck:
                 f"its unit says otherwise: set the unit of {column!r} to mag(AB), mag(Vega) or a "
                 "flux, or check that both columns hold the bands that they are named for."
             )
+
+
+def _are_most(wrong: Any, counts: Any) -> Any:
+    """Half of a large table is most, but nearly all of a small one, which may be of odd sources."""
+    return (counts >= 3) & (2 * wrong >= counts + np.sqrt(counts))
 
 
 def _beyond_depth(item: Input) -> float:

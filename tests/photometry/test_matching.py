@@ -265,6 +265,7 @@ def test_a_stored_model_does_not_need_the_presets(monkeypatch):
     "name", ["ugriz_with_pixel_y", "one_band_suffixed", "topcat_z1_z2", "wise_zero"]
 )
 def test_the_shared_cases(shared, name):
+    classify = partial(astrosheep.classify, ignore=["dust", "position"])  # One has no positions.
     reference = classify(shared / "cases" / "reference.csv")
     assert_same_results(classify(shared / "cases" / f"{name}.csv")[:3], reference[:3])
 

@@ -67,7 +67,7 @@ def read(table, plan=None):
 
 @pytest.mark.parametrize("layout", LAYOUTS)
 @settings(max_examples=15, derandomize=True)
-@given(st.lists(st.integers(0, ROWS - 1), min_size=1, max_size=3, unique=True))
+@given(st.lists(st.integers(0, ROWS - 1), min_size=1, max_size=3))
 def test_any_rows_read_as_in_the_whole_table(layout, rows):
     table = LAYOUTS[layout]()
     whole = read(table)
@@ -218,5 +218,5 @@ def test_a_layout_that_was_seen_before_is_checked_again():
 
 def test_a_shallow_bands_few_false_detections_do_not_refuse_a_table():
     table = Table(bands("modelMag_{}", "ugriz") | {"w1mpro": [17.0]})[[0] * 100]
-    table["k_m_2mass"] = np.where(np.arange(100) < 8, 15.4, np.nan)
+    table["k_m_2mass"] = np.where(np.arange(100) < 8, 15.4 + np.arange(100) / 50, np.nan)
     assert "k_m_2mass" in ColumnPlan.choose(table, MODELS)[1].columns

@@ -162,7 +162,7 @@ def test_a_suffix_says_whose_a_generic_name_is():
         (bands("fiberFlux_{}", "gri"), set()),
         (bands("fiberflux_{}", "ugriz"), set()),
         (bands("fiberflux_{}", "gri") | bands("modelmag_{}", "gri"), {"SDSS"}),
-        (bands("flux_{}", "ugriz"), set()),
+        (bands("flux_{}", "ugriz") | bands("fiberflux_{}", "grz"), set()),
         (named("{}mag", "grizy") | {"objID": [17]}, set()),
     ],
 )

@@ -75,7 +75,7 @@ _FITTED = _des(
 )
 _PSF = _des(
     "psf",
-    Candidate("wavg_mag_psf_{}"),
+    Candidate("wavg_mag_psf_{}", forbids=("mag_auto_u",)),
     Candidate("wavg_mag_psf_{}_dered", is_corrected=True),
     Candidate("mag_psf_{}", ("quick_object_id", "mag_auto_r"), ("mag_psf_u",), least_bands=4),
     Candidate("{}magPSF", (*DES_AT_VIZIER, "rmag"), ("umagPSF", "umag")),
@@ -150,12 +150,13 @@ _IN_SDSS = (
     "fiberFluxIvar_r",
     *in_bands("{}_r", ("modelMag", "modelFlux", "psfMag")),
 )
-_TOTALS = ("flux_r", "dered_flux_r", "dered_mag_r", *_ONLY_IN_LEGACY)
+_TOTALS = ("flux_r", "dered_flux_r", "dered_mag_r")
 _FIBRE = _legacy(
     "fiber",
     _DECAM,
-    Candidate("fiberflux_{}", forbids=_IN_SDSS),
-    Candidate("fiberflux_{}", _TOTALS, _IN_SDSS[:2]),
+    Candidate("fiberflux_{}", forbids=(*_IN_SDSS, "flux_u")),
+    Candidate("fiberflux_{}", _TOTALS, (*_IN_SDSS[:2], "flux_u")),
+    Candidate("fiberflux_{}", _ONLY_IN_LEGACY, _IN_SDSS[:2]),
 )
 _TRACTOR = morphology(
     "Legacy Surveys",
