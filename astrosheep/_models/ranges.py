@@ -176,7 +176,7 @@ class SafeRanges:
         lacking = ~present[near[0]] & (present[family].any(axis=0) | ~present[band].any(axis=0))
         rows, (brightest, faintest) = np.flatnonzero(lacking), self.magnitudes[near[0]]
         for order in (near, family):
-            some = values[np.ix_(order, rows)]
+            some = values[np.array(order)[:, None], rows]
             nearest = some[np.argmax(some == some, axis=0), np.arange(len(rows))]
             outside = (nearest < brightest) | (nearest > faintest)
             flags[rows[outside]] = WarningFlag.OUTSIDE_MAGNITUDES

@@ -54,7 +54,11 @@ class Noise(Record):
 
     def read(self, rows: Rows) -> np.ndarray:
         """Return the noise in nanomaggies if it `is_of_flux`, and else the error in magnitudes."""
-        values = rows.numbers(self.column)
+        if self not in rows.kept:  # Two families may share their weights.
+            rows.kept[self] = self._read(rows.numbers(self.column))
+        return rows.kept[self]
+
+    def _read(self, values: np.ndarray) -> np.ndarray:
         if self.form == "weight":
             values = np.sqrt(1 / values)
             blank(values, values < np.inf)
@@ -232,7 +236,8 @@ class Flux(Band):
     def _errors(self, values: np.ndarray, noise: np.ndarray, is_of_flux: bool) -> np.ndarray:
         if not is_of_flux:
             return noise.copy()
-        return magnitude_error(values * self.scale, noise, self.softening)
+        flux = values if self.scale == 1 else values * self.scale
+        return magnitude_error(flux, noise, self.softening)
 
 
 @dataclass(frozen=True)

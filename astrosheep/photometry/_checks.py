@@ -105,7 +105,7 @@ def has_rival(names: Names, match: Match) -> bool:
 @by_values
 def check_survey(names: Names, matches: Sequence[Match]) -> None:
     """Raise if the values of other columns show generic names to be another survey's."""
-    doubtful = {id(m.candidate): m for m in matches if m.preset and has_rival(names, m)}
+    doubtful = {id(m.candidate): m for m in matches[::-1] if m.preset and has_rival(names, m)}
     for match in doubtful.values():
         candidate, survey = match.candidate, match.preset and match.preset.survey
         signs = [_rival_band(names, candidate.name, rival) for rival in _rivals(names, candidate)]
@@ -115,11 +115,11 @@ def check_survey(names: Names, matches: Sequence[Match]) -> None:
                 signs.append(columns[0] if columns else None)
         if sign := next(filter(None, signs), None):
             raise OtherSurveyError(
-                f"Column {sign!r} suggests another survey's filters than {survey}'s, so columns "
-                f"such as {match.columns[0]!r} are not read as those. The table has "
-                f"{list_names(names.table.colnames, 60)}. Only if they are {survey}'s, map each "
-                "with columns= (--column). For another survey's filters, train a model: "
-                "astrosheep.train or astrosheep train."
+                f"Column {sign!r} suggests another survey than {survey}, so columns such as "
+                f"{match.columns[0]!r} are not read. The table has "
+                f"{list_names(names.table.colnames, 60)}. If they are from {survey}, map each with "
+                "columns= (--column). For another survey's filters, train a model: "
+                "astrosheep.train (astrosheep train)."
             )
 
 

@@ -71,7 +71,7 @@ class ColourCheck:
         # Where a shallow band has few of the redder one's sources, those few may be its noise.
         counts, wrong = judged.sum(axis=1), wrong & judged
         failed = _are_most(wrong.sum(axis=1), counts) & (4 * counts >= (red == red).sum(axis=1))
-        for pair in np.flatnonzero(failed):
+        for pair in np.flatnonzero(failed).tolist():
             # A source that is listed many times counts once.
             if not _are_most(
                 *(len(np.unique(colours[pair, rows[pair]])) for rows in (wrong, judged))

@@ -48,8 +48,8 @@ def _doubts(names: Names, preset: Preset) -> dict[str, str]:
         bands = candidate_bands(names, preset, candidate) if candidate.least_bands else {}
         if len(bands) > 1 and not candidate.requires:
             other = names.present(candidate.forbids)
-            sign = f"beside {other}" if other else "without all its bands"
-            reason = f"may not be {preset.survey}'s {sign}"
+            sign = f"the table has {other}" if other else "some of its bands are absent"
+            reason = f"may not be from {preset.survey}, since {sign}"
             if other or len(bands) < candidate.least_bands:
                 doubts |= {column: reason for m in bands.values() for column in m.columns}
     return doubts

@@ -109,7 +109,7 @@ def test_bands_that_may_be_another_surveys_are_named():
     table = hstack([renamed(MODEL, "{}"), FULL[PSF], Table({"y": FULL["modelMag_z"]})])
     with pytest.raises(ValueError, match="'y' suggests another survey"):
         classify(table)
-    assert "u, g, r, i: may not be SDSS's without all" in omitted(table[*"ugri", *PSF])
+    assert "u, g, r, i: may not be from SDSS, since some" in omitted(table[*"ugri", *PSF])
 
 
 def test_a_mapping_completes_a_set():

@@ -43,7 +43,7 @@ _FORCED_WISE = {
     "w3": WISE_FILTERS["w3"]._replace(vega_offset=0.0, softening=30.0),
     "w4": WISE_FILTERS["w4"]._replace(vega_offset=0.0, softening=250.0),
 }
-DES_AT_VIZIER = ("CoadID", "ClCoad", "ExtClsCoad", "YmagPSF")
+DES_AT_VIZIER = ("CoadID", "ClCoad", "ExtClsCoad", "rmagPSF")
 
 
 _BAND_MARKS = {
@@ -78,7 +78,7 @@ _PSF = _des(
     Candidate("wavg_mag_psf_{}", forbids=("mag_auto_u",)),
     Candidate("wavg_mag_psf_{}_dered", is_corrected=True),
     Candidate("mag_psf_{}", ("quick_object_id", "mag_auto_r"), ("mag_psf_u",), least_bands=4),
-    Candidate("{}magPSF", (*DES_AT_VIZIER, "rmag"), ("umagPSF", "umag")),
+    Candidate("{}magPSF", DES_AT_VIZIER, ("umagPSF", "umag")),
     errors=("wavg_magerr_psf_{}", "magerr_psf_{}"),
 )
 # The classes are 0 and 1 for stars and 2 to 4 for galaxies. They rest on spread_model, which is
