@@ -18,6 +18,8 @@ from ._models.model import Model as Model
 from ._results.distributions import pdf_grid as pdf_grid
 from ._results.distributions import redshift_pdf as redshift_pdf
 from ._results.evaluation import evaluate as evaluate
+from ._results.explanation import explain as explain
+from ._results.methods import methods_paragraph as methods_paragraph
 from ._results.pdf_files import write_qp as write_qp
 from ._results.selection import select as select
 from ._results.stacking import stacked_nz as stacked_nz

@@ -9,7 +9,9 @@ from .._classify.plan import Plan
 from .._keys import Key, meaning_of
 from .._models.card import Card
 from .._models.model import as_model
+from .._results.methods import methods_of
 from .._schema.provenance import by_reason
+from .._schema.result import Result
 from ..catalog._catalogue import Catalogue
 from ..catalog._columns import column_of, list_names
 from ..catalog._positions import position_names
@@ -38,8 +40,16 @@ def catalogue_card(
     rows = catalogue.sample().total if catalogue.rows is None else catalogue.rows
     return Card(
         f"Catalogue {path}: {rows:,} rows, {len(head.columns):,} columns",
-        entries | {"Positions": [_positions(head)], "Recorded": recorded},
+        entries | {"Positions": [_positions(head)], "Recorded": recorded} | _methods(head),
     )
+
+
+def _methods(table: Table) -> dict[str, list[str]]:
+    """Return a paragraph for each classification that a table records, and their references."""
+    keys = [str(key) for key in table.meta if str(key).upper().endswith(Key.MODEL)]
+    found = [methods_of(Result(table, key[: -len(Key.MODEL)])) for key in keys]
+    references = sorted({reference for methods in found for reference in methods.references})
+    return {"Methods": [methods.paragraph for methods in found], "References": references}
 
 
 def _decisions(plan: Plan, table: Table) -> dict[str, list[str]]:

@@ -1,6 +1,7 @@
 """A result's redshifts if its sources are of one class, whatever class each was given."""
 
 import math
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from .._classify.plan import Plan
 from .._keys import Key
 from .._schema.classes import CLASSES, PROBABILITY_COLUMNS, STAR
 from .._schema.result import Result
+from .._schema.terms import ASTROMETRY, POSITION
 from ..catalog._extending import set_values
 from ..catalog._rows import take_rows
 from ..catalog._values import as_floats
@@ -54,6 +56,7 @@ class RedshiftRange(NamedTuple):
 
     def probabilities(self, plan: Plan, table: Table, code: int) -> np.ndarray:
         """Return the probability that each row is in the range, if it is of a class."""
+        plan = replace(plan, sky=plan.sky.without(POSITION, ASTROMETRY))  # They move only classes.
         read, estimator = plan.reader(table), plan.part.estimator
         redshifts = np.array([0, *self]).clip(max=_FARTHEST)
         weights, inside = np.eye(STAR, dtype="f4")[:, [code]], np.empty(len(table), "f4")
@@ -71,7 +74,8 @@ class RedshiftRange(NamedTuple):
 def photometry_of(plan: Plan, table: Table, rows: np.ndarray) -> Table:
     """Return some rows of those columns that a plan reads."""
     names = [name for name in table.colnames if name in plan.reads] or table.colnames[:1]
-    return take_rows(Table([table[n] for n in names], meta=table.meta, copy=False), rows)
+    columns = Table([table[name] for name in names], names=names, meta=table.meta, copy=False)
+    return take_rows(columns, rows)
 
 
 def following_columns(view: Result) -> list[str]:

@@ -2,6 +2,7 @@ from ._colours import colour_colour as colour_colour
 from ._colours import colour_magnitude as colour_magnitude
 from ._embedding import suspect_labels as suspect_labels
 from ._embedding import umap_view as umap_view
+from ._explanation import explanation as explanation
 from ._gaia import gaia_astrometry as gaia_astrometry
 from ._importances import feature_importance as feature_importance
 from ._magnitudes import imputed_against_true as imputed_against_true

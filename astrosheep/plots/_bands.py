@@ -8,6 +8,7 @@ import numpy as np
 from astropy.table import Table
 
 from .._models.model import as_model
+from .._results.band_names import band_label
 from .._schema.provenance import Provenance
 from .._schema.result import Result
 from ..catalog._columns import find_name, list_names
@@ -23,9 +24,9 @@ class Band:
     label: str
     plan: ColumnPlan
 
-    def read(self, table: Table) -> np.ndarray:
-        """Return the magnitude of each row."""
-        return self.plan.read(table)[0]
+    def read(self, table: Table, ebv: np.ndarray | None = None) -> np.ndarray:
+        """Return the magnitude of each row, given any E(B-V) from the dust map."""
+        return self.plan.read(table, ebv)[0]
 
 
 class Bands:
@@ -57,8 +58,7 @@ class Bands:
         self.every = list(by_column.values())
         main, by_label = main_indices([band.input for band in self.every]), dict[str, Band]()
         for index in sorted(main):  # Of two surveys' r bands, the model's comes first.
-            item = self.every[index].input
-            label = (item.band if item.is_optical else item.band.capitalize()) or item.column
+            label = band_label(self.every[index].input)
             by_label.setdefault(label, replace(self.every[index], label=label))
         self.main = sorted(by_label.values(), key=lambda band: band.input.wavelength or np.inf)
         self.reference = self.main[reference_index([band.input for band in self.main]) or 0]

@@ -1,8 +1,10 @@
 """The counts and the provenance at the head of a report."""
 
+import re
+
 import numpy as np
 
-from .._keys import KEYS
+from .._keys import KEYS, Key
 from .._models.field.counts import I_BAND_MICRONS, quasars_brighter_than
 from .._schema.classes import QSO
 from .._schema.counts import Counts
@@ -73,19 +75,20 @@ def provenance(result: Result) -> tuple[dict[str, str], dict[str, str]]:
     own = {}
     for key, info in KEYS.items():
         if found := keys.get(result.key(key)):
-            own[info.meaning] = _readable(_cut(rest.pop(found)))
+            own[info.meaning] = _cut(rest.pop(found))
+    made = result.provenance
+    own.pop(KEYS[Key.COLUMN_PLAN].meaning, None)
+    if made.inputs:  # By the table's own names, and not the model's.
+        own[KEYS[Key.INPUTS].meaning] = _cut(", ".join(made.inputs.values()))
+    if made.safe_range:
+        name, low, high = made.safe_range
+        band = made.inputs.get(name, "the main band")
+        own[KEYS[Key.SAFE_RANGE].meaning] = _cut(f"{low:g} to {high:g} in {band}")
+    own = {meaning: re.sub(r",(?=\S)", ", ", text) for meaning, text in own.items()}
     others = {_cut(key): _cut(value) for key, value in list(rest.items())[:MAX_ENTRIES]}
     if len(rest) > MAX_ENTRIES:
         others["…"] = f"and {len(rest) - MAX_ENTRIES:,} more"
     return own, others
-
-
-def _readable(text: str) -> str:
-    """Return "a=a,b=c" as "a, b=c"."""
-    entries = [entry.strip().partition("=") for entry in text.split(",")]
-    return ", ".join(
-        name if name == value else name + sign + value for name, sign, value in entries
-    )
 
 
 def _cut(text: str) -> str:

@@ -159,6 +159,7 @@ def smoothed(counts: np.ndarray) -> np.ndarray:
         [np.quantile(axis, [0.25, 0.75], weights=weights, method="inverted_cdf") for axis in cells]
     )
     widths = np.diff(quartiles)[:, 0] / 1.349 * weights.sum() ** (-1 / 6)  # Outliers sway none.
+    widths *= 0.65  # The rule is for one Gaussian, and would blur the stellar locus.
     moments = np.cov(cells, aweights=weights, ddof=0) + np.eye(2)
     slant = moments[0, 1] / np.sqrt(moments.diagonal().prod())
     shape = 2 * counts.shape[0], 2 * counts.shape[1]  # Padded, so that nothing wraps round.

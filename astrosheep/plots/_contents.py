@@ -1,10 +1,12 @@
 """The figures of a report, in order, with their words."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, partial
 
-from .._models.model import PRETRAINED, Model, as_model
+from .._model_report import model_report
+from .._models.model import Model
 from ._colours import colour_contours, infrared_contours, magnitude_contours
 from ._diagram import Diagram
 from ._embedding import NEIGHBOURS, SUSPECT_VOTES, Embedding
@@ -17,6 +19,7 @@ from ._rows import Layout
 from ._scores import Calibration, Confusion, Pit, Scores
 from ._skymap import SkyDensity
 
+NEEDS_MODEL = "This needs the model that classified the table: give model= (--model)."
 _CONTOURS = "Contours hold 50, 75 and 90% of each class."
 
 
@@ -45,7 +48,7 @@ def contents(model: Model | None, *, umap: bool) -> list[Entry]:
         ),
         Entry(
             "Magnitudes",
-            "Training covers the safe range. Below, the share of sources with flag 2.",
+            "The model can be trusted in the safe range. Below, the share of sources with flag 2.",
             MagnitudeCounts,
         ),
         Entry("Colour-colour diagram", _CONTOURS, colour_contours),
@@ -55,7 +58,7 @@ def contents(model: Model | None, *, umap: bool) -> list[Entry]:
         Entry("Redshifts", "Sources are grouped by their predicted class.", RedshiftCounts),
         Entry(
             "Feature importance",
-            "What the model relied on in training.",
+            "How much the model relied on each of this table's inputs in training.",
             partial(_importances, model=model),
         ),
         Entry(
@@ -85,7 +88,7 @@ def contents(model: Model | None, *, umap: bool) -> list[Entry]:
         ),
         Entry(
             "Gaia astrometry",
-            "Medians and the central 68%. Quasars and galaxies should lie at zero.",
+            "Medians and the central 68%, by the class without Gaia. Quasars should be at zero.",
             Motions,
         ),
         Entry(
@@ -102,17 +105,16 @@ def contents(model: Model | None, *, umap: bool) -> list[Entry]:
     ]
 
 
-def made_with(model: Model, layout: Layout) -> bool | None:
-    """Whether a table was classified with a model; None if its metadata does not say."""
-    checksum = layout.result.provenance.model
-    return checksum == model.checksum if checksum else None
-
-
 def _importances(layout: Layout, model: Model | None) -> Importances:
-    model = model or next((m for m in map(as_model, PRETRAINED) if made_with(m, layout)), None)
     if model is None:
-        raise ValueError("This needs the model that classified the table: give model= (--model).")
-    return Importances(model)
+        raise ValueError(NEEDS_MODEL)
+    table, made = model_report(model, "importances"), layout.result.provenance
+    # A feature may be made of several inputs, as a colour is.
+    absent = {item.name for item in model.inputs} - {*made.inputs} if made.inputs else set()
+    features = [str(feature) for feature in table["feature"]]
+    table = table[[absent.isdisjoint(re.findall(r"\w+", feature)) for feature in features]]
+    table["feature"] = [made.inputs.get(name, name) for name in map(str, table["feature"])]
+    return Importances(table)
 
 
 def _not_asked_for(layout: Layout) -> Diagram:

@@ -121,8 +121,8 @@ class Embedding(Diagram):
         bar = self._sample[0].max() if self._sample.shape[1] == self._max_rows else 1
         entrants = np.flatnonzero((codes >= 0) & (lots < bar))
         entrants = entrants[np.argsort(lots[entrants])[: self._max_rows]]
-        some = rows.table[entrants]
-        magnitudes = [band.read(some) for band in self._bands]
+        some = Rows(rows.table[entrants], rows.layout)
+        magnitudes = [some.magnitude(band) for band in self._bands]
         new = np.vstack([lots[entrants], entrants + self._seen, codes[entrants], *magnitudes])
         both = np.hstack([self._sample, new])
         self._sample = both[:, np.argsort(both[0])[: self._max_rows]]

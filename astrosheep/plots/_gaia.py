@@ -3,11 +3,11 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from .._schema.classes import CLASSES
-from .._schema.result import DEFAULT_CONFIDENCE
+from .._schema.classes import CLASSES, PROBABILITY_COLUMNS
+from .._schema.result import DEFAULT_CONFIDENCE, Result
 from ..catalog._catalogue import Source
-from ..sky._astrometry import measured
-from ..sky._gaia_columns import GAIA_MAGNITUDE, MOTIONS
+from ..sky._astrometry import classes_without_gaia, measured
+from ..sky._gaia_columns import GAIA_MAGNITUDE, MOTIONS, gaia_names
 from ._binning import MAGNITUDES, Axis, Histogram, bins_for
 from ._diagram import Diagram, plot
 from ._rows import Layout, Rows
@@ -34,6 +34,8 @@ def gaia_astrometry(
 ) -> Axes:
     """Draw each class's median parallax and proper motion, and 68% range, against magnitude.
 
+    The classes are those that the sources would have without Gaia.
+
     Parameters
     ----------
     result : `~astropy.table.Table`, iterable of tables, or path
@@ -59,11 +61,16 @@ class Motions(Diagram):
 
     def __init__(self, layout: Layout, magnitude: str | None = None) -> None:
         self._selection = layout.need_classes()
-        layout.need(MOTIONS, "Match it to Gaia first, with astrosheep.archives.gaia.")
-        self._column, self._band = magnitude or GAIA_MAGNITUDE, None
+        names, hint = (
+            gaia_names(layout.first),
+            "Match it to Gaia first, with astrosheep.archives.gaia.",
+        )
+        layout.need([*(names.get(name, name) for name in MOTIONS), *names.values()], hint)
+        layout.need(filter(layout.has, map(layout.result.name, PROBABILITY_COLUMNS)))
+        self._column, self._band = magnitude or names.get(GAIA_MAGNITUDE, GAIA_MAGNITUDE), None
         if layout.has(self._column):
             layout.need([self._column])
-            self._label = "G" if self._column == GAIA_MAGNITUDE else self._column
+            self._label = "G" if self._column == names.get(GAIA_MAGNITUDE) else self._column
         else:
             self._band = layout.bands[magnitude] if magnitude else layout.bands.reference
             layout.need_bands(self._band)
@@ -74,7 +81,10 @@ class Motions(Diagram):
     def add(self, rows: Rows) -> None:
         """Count some rows."""
         magnitudes = rows.magnitude(self._band) if self._band else rows.numbers(self._column)
-        codes = rows.classes()
+        if rows.layout.drawn_by:
+            codes = rows.classes()
+        else:  # The figure is a check only if the classes owe nothing to what it shows.
+            codes = rows.confident(*classes_without_gaia(Result(rows.table, rows.layout.prefix)))
         for name, unit in MOTIONS.items():
             values = measured(rows.table, name, unit).clip(-1e9, 1e9).astype(np.float32)
             self.motions[name].add(codes, magnitudes, np.arcsinh(values / _SOFTENING))

@@ -106,4 +106,4 @@ class Importances(Diagram):
             text.set(text=name, **LITERAL)
         ax.set_yticks(places, [short(name, 34) for name in self.features], size="small", **LITERAL)
         ax.set(ylim=(self.shown - 0.4, -0.6), xlabel="Share of importance")
-        ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+        ax.xaxis.set_major_formatter(PercentFormatter(1))

@@ -2,32 +2,33 @@
 
 import base64
 import contextlib
-import io
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import jinja2
-import matplotlib.style
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
+from matplotlib.axes import Axes
 
-from .._models.model import ModelLike, as_model
-from .._schema.classes import CLASSES
+from .._models.model import ModelLike
+from .._results.methods import methods_of
+from .._results.recorded import own_model
 from .._schema.flags import WarningFlag
 from .._schema.result import DEFAULT_CONFIDENCE
 from .._version import __version__
 from ..catalog._atomic import PathLike
 from ..catalog._catalogue import Catalogue, Source, is_path
 from ..catalog._stream import check_output, guarded_output
+from ._candidates import EXPLAINED, Candidates
 from ._census import Census, QuasarDensity, provenance
-from ._contents import contents, made_with
-from ._diagram import Diagram, Tally, count_rows
+from ._contents import NEEDS_MODEL, contents
+from ._diagram import Tally, count_rows
+from ._explanation import SIZE, draw_explanation
 from ._rows import Layout, Rows
 from ._scores import Scores
-from ._style import CLASS_COLOURS
+from ._style import CLASS_COLOURS, rendered
 
-_DPI = 150
+_CANDIDATES = "Quasar candidates"
 _HALF_PAGE = 5.0  # In inches; a wider figure takes the whole width.
 _METRICS = {
     "accuracy": "Accuracy",
@@ -60,9 +61,9 @@ def report(
     model: ModelLike = None,
     umap: bool = False,
 ) -> dict[str, str]:
-    """Write an HTML page with a catalogue's counts, flags, provenance, scores and figures.
+    """Write an HTML page with a catalogue's counts, methods, scores, figures and best quasars.
 
-    The catalogue is read once, chunk by chunk, and every row counts.
+    The catalogue is read once, chunk by chunk. The figures of each class show rows of flag 0.
 
     Parameters
     ----------
@@ -79,7 +80,7 @@ def report(
     min_confidence : float, optional
         The least ``confidence`` at which a source is drawn as its class.
     model : Model, str or path-like, optional
-        The model that classified the table, for its feature importances, if not a pretrained one.
+        The model that classified the table, if it is not a pretrained one.
     umap : bool, optional
         Add the UMAP view, which is slow and needs the extra ``astrosheep[umap]``.
 
@@ -95,9 +96,8 @@ def report(
     layout = Layout(catalogue.head, prefix, min_confidence, label, redshift)
     census = Census(layout)
     layout.check_named_columns()
-    model = None if model is None else as_model(model)
-    if model and made_with(model, layout) is False:
-        raise ValueError(f"The table was not classified with this model, {model.checksum}.")
+    layout.safe_only = bool((layout.result.flags == 0).any())
+    model = own_model(layout.result.provenance, model)
 
     entries, diagrams, left_out = contents(model, umap=umap), {}, {}
     for entry in entries:
@@ -106,9 +106,17 @@ def report(
         except ValueError as error:
             left_out[entry.title] = str(error)
     tallies = list(dict.fromkeys(diagram.tally for diagram in diagrams.values()))
-    quasars = None
+    quasars = candidates = methods = None
     with contextlib.suppress(ValueError):
         tallies.append(quasars := QuasarDensity(layout))
+    try:
+        if layout.result.provenance.model and not model:
+            raise ValueError(NEEDS_MODEL)
+        tallies.append(candidates := Candidates(layout, model))
+    except ValueError as error:
+        left_out[_CANDIDATES] = str(error)
+    with contextlib.suppress(ValueError):
+        methods = methods_of(layout.result)
     failures = _count(catalogue, layout, census, tallies)
 
     figures = []
@@ -117,9 +125,16 @@ def report(
             try:
                 if diagram.tally in failures or not diagram.shown:
                     raise ValueError(failures.get(diagram.tally, "No row has the values for it."))
-                figures.append({"entry": entry, **_picture(diagram)})
+                figures.append({"entry": entry, **_picture(diagram.draw, diagram.size)})
             except ValueError as error:
                 left_out[entry.title] = str(error)
+
+    listed, explained = [], []
+    try:
+        if candidates:
+            listed, explained = _candidates(candidates, layout, failures.get(candidates))
+    except ValueError as error:
+        left_out[_CANDIDATES] = str(error)
 
     own, other = provenance(layout.result)
     page = _template().render(
@@ -130,6 +145,10 @@ def report(
         scores=_score_rows(tally for tally in tallies if tally not in failures),
         provenance=own,
         metadata=other,
+        methods=methods,
+        candidates=listed,
+        explained=explained,
+        safe_only=layout.safe_only,
         figures=figures,
         left_out=left_out,
     )
@@ -161,24 +180,27 @@ def _count(
     return failures
 
 
-def _picture(diagram: Diagram) -> dict[str, Any]:
-    """Draw a diagram as a PNG, whatever the user's backend and settings are."""
-    with matplotlib.style.context("default"):
-        figure = Figure(diagram.size, _DPI, layout="constrained")
-        diagram.draw(figure.add_subplot())
-        FigureCanvasAgg(figure).print_png(png := io.BytesIO())  # savefig would lay out twice.
-    return {"png": base64.b64encode(png.getvalue()).decode(), "wide": diagram.size[0] > _HALF_PAGE}
+def _picture(draw: Callable[[Axes], None], size: tuple[float, float]) -> dict[str, Any]:
+    return {"png": base64.b64encode(rendered(draw, size)).decode(), "wide": size[0] > _HALF_PAGE}
+
+
+def _candidates(candidates: Candidates, layout: Layout, failure: str | None) -> tuple[list, list]:
+    """Return the cells of the likeliest quasars, and the pictures of the first few."""
+    if failure or not (sources := candidates.explanations()):
+        raise ValueError(failure or "No row of flag 0 is more likely a quasar than not.")
+    draws = [partial(draw_explanation, source, layout.first) for source in sources[:EXPLAINED]]
+    return [*map(candidates.cells, sources)], [_picture(draw, SIZE) for draw in draws]
 
 
 def _score_rows(tallies: Iterable[Tally]) -> dict[str, dict[str, str]]:
     """Return the text of each score, by metric and then by subset."""
     rows: dict[str, dict[str, str]] = {}
     for tally in tallies:
-        if isinstance(tally, Scores) and tally.evaluation.confusion.any():
-            labelled = tally.evaluation.confusion.sum(axis=1)
-            counts = zip(("all", *CLASSES), (labelled.sum(), *labelled), strict=True)
-            rows["Labelled sources"] = {subset: f"{count:,}" for subset, count in counts}
-            for metric, subset, value, _ in tally.evaluation.table().iterrows():
+        if isinstance(tally, Scores) and tally.evaluation.has_rows:
+            counts = rows["Sources"] = {}
+            for metric, subset, value, count in tally.evaluation.table().iterrows():
+                if metric in ("accuracy", "recall", "nmad"):
+                    counts.setdefault(subset, f"{count:,}")
                 if not metric.startswith("predicted") and value == value:
                     rows.setdefault(_METRICS.get(metric, metric), {})[subset] = f"{value:z.4f}"
     return rows

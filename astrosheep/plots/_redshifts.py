@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from .._models.metrics import RedshiftScores, cell_edges, redshift_errors
+from .._results.evaluation import STELLAR_REDSHIFT
 from .._results.stacking import stacked_nz
 from .._schema.classes import GALAXY, PROBABILITY_COLUMNS, QSO, STAR
 from .._schema.columns import OUTLIER_THRESHOLD
@@ -238,7 +239,9 @@ class StackedRedshifts(Diagram):
         if self._has_spectra:
             # With no labels, a star is known by its redshift.
             z = rows.z_spec()
-            is_star = rows.labels(rows.layout.label) == STAR if self._has_labels else z < 0.002
+            is_star = (
+                rows.labels(rows.layout.label) == STAR if self._has_labels else z < STELLAR_REDSHIFT
+            )
             self.spectra.add(-is_star.view(np.int8), z)
 
     @property

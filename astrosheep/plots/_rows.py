@@ -12,9 +12,11 @@ from .._schema.classes import PROBABILITY_COLUMNS, UNLABELLED, class_codes
 from .._schema.counts import check_confidence
 from .._schema.flags import WarningFlag
 from .._schema.result import DEFAULT_CONFIDENCE, Result
+from .._schema.terms import DUST, Read
 from ..catalog._columns import column_name, find_name, get_column
 from ..catalog._values import as_floats
 from ..photometry._redshifts import find_redshift, read_redshifts
+from ..sky._dust import reddening
 from ._bands import Band, Bands
 
 
@@ -30,6 +32,8 @@ class Layout:
         The columns of true classes and redshifts.
     drawn_by : str, optional
         A column of classes by which to draw rows, in place of the confident predictions.
+    safe_only : bool
+        Whether flagged rows are left out of the figures of each class.
     needed : set of str
         The columns that have been asked for, and so must be read.
     """
@@ -40,6 +44,7 @@ class Layout:
     label: str = "class"
     redshift: str | None = "redshift"
     drawn_by: str | None = None
+    safe_only: bool = False
     needed: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
@@ -94,11 +99,22 @@ class Layout:
             self.need([self.drawn_by])
             return "Labelled"
         self.need_results("class_pred", "confidence")
-        return f"Confidence $\\geq$ {self.min_confidence:g}" if self.min_confidence else "Predicted"
+        words = (
+            f"Confidence $\\geq$ {self.min_confidence:g}" if self.min_confidence else "Predicted"
+        )
+        return f"Flag 0, {words.lower()}" if self.safe_only else words
 
     def need_bands(self, *bands: Band) -> None:
         """Ask for the columns from which some magnitudes are made."""
         self.need(name for band in bands for name in band.plan.columns)
+        self.need(read.name for read in self.dust_columns.values())
+
+    @cached_property
+    def dust_columns(self) -> dict[str, Read]:
+        """The coordinates at which `~astrosheep.classify` read the dust map, if they are kept."""
+        sky = self.result.provenance.sky
+        columns = sky.coordinates if sky and DUST in sky.used else {}
+        return columns if all(self.has(read.name) for read in columns.values()) else {}
 
     def has(self, name: str) -> bool:
         """Whether there is such a column, in any letter case."""
@@ -145,7 +161,10 @@ class Rows:
 
     def magnitude(self, band: Band) -> np.ndarray:
         """Return a magnitude, with NaN where it was not measured."""
-        return self._once(band.input, lambda: band.read(self.table))
+        ebv, columns = None, self.layout.dust_columns
+        if columns and band.plan.needs_dust:
+            ebv = self._once(reddening, lambda: np.asarray(reddening(self.table, columns)))
+        return self._once(band.input, lambda: band.read(self.table, ebv))
 
     def z_spec(self) -> np.ndarray:
         """Return the spectroscopic redshift, with NaN where it is not known."""
@@ -163,8 +182,16 @@ class Rows:
         """Return the class that each row is drawn as, or -1 if it is left out."""
         if self.layout.drawn_by:
             return self.labels(self.layout.drawn_by)
-        confident = self.result("confidence") >= np.float32(self.layout.min_confidence)
-        return np.where(confident, self.predicted(), np.int8(UNLABELLED))
+        return self.confident(self.predicted(), self.result("confidence"))
+
+    def confident(self, codes: np.ndarray, confidence: np.ndarray) -> np.ndarray:
+        """Return some classes, with -1 in the rows that are too uncertain or flagged to draw."""
+        shown = (confidence >= np.float32(self.layout.min_confidence)) & self.drawn()
+        return np.where(shown, codes, np.int8(UNLABELLED))
+
+    def drawn(self) -> np.ndarray | bool:
+        """Return the rows whose flag lets them be drawn."""
+        return not self.layout.safe_only or self.result("warning_flag") == 0
 
     def flags(self) -> np.ndarray:
         """Return ``warning_flag``, and -1 where it is none of the flags."""

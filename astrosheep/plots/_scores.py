@@ -86,7 +86,8 @@ class Scores(Tally):
     def __init__(self, layout: Layout) -> None:
         layout.need_results("class_pred")
         layout.need_probabilities()
-        layout.need_labels()
+        if layout.has_labels or not (layout.z_spec and layout.result.has("z_phot")):
+            layout.need_labels()
         self.evaluation = Evaluation(
             label=layout.label, redshift=layout.z_spec, prefix=layout.prefix
         )

@@ -1,11 +1,15 @@
 """The colours, words and panels that the figures share."""
 
-from collections.abc import Sequence
+import io
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import Colormap, LinearSegmentedColormap, LogNorm, to_rgb
+from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
 from .._schema.classes import CLASSES, class_code
@@ -14,6 +18,8 @@ from .._schema.classes import CLASSES, class_code
 CLASS_COLOURS = dict(zip(CLASSES, ("#0072B2", "#009E73", "#D55E00"), strict=True))
 COLOUR = tuple(CLASS_COLOURS.values())
 PLURAL = ("Galaxies", "Quasars", "Stars")
+SINGULAR = ("Galaxy", "Quasar", "Star")
+CREATOR = "Drawn by astrosheep"
 NEUTRAL = "#555555"
 GUIDE: dict[str, Any] = {"color": NEUTRAL, "linewidth": 0.8, "linestyle": "--"}
 LEGEND: dict[str, Any] = {
@@ -51,6 +57,20 @@ def new_axes(size: tuple[float, float]) -> Axes:
     import matplotlib.pyplot as plt
 
     return plt.figure(figsize=size, layout="constrained").add_subplot()
+
+
+def rendered(
+    draw: Callable[[Axes], None], size: tuple[float, float], format: str = "png", dpi: int = 150
+) -> bytes:
+    """Return a figure as a file's bytes, whatever the user's backend and settings are."""
+    with matplotlib.style.context("default"):
+        figure, content = Figure(size, dpi, layout="constrained"), io.BytesIO()
+        draw(figure.add_subplot())
+        if format == "png":  # savefig would lay it out twice.
+            FigureCanvasAgg(figure).print_png(content, metadata={"Software": CREATOR})
+        else:
+            figure.savefig(content, format=format, metadata={"Creator": CREATOR})
+    return content.getvalue()
 
 
 def split(ax: Axes, rows: int, columns: int, **spacing: Any) -> np.ndarray:

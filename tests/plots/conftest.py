@@ -26,7 +26,9 @@ def _result():
     for name in table.colnames:  # The first rows have too little photometry.
         if "Mag" in name or "mpro" in name or "_m_" in name:
             table[name][:7] = np.nan
-    result = astrosheep.redshift_pdf(astrosheep.classify(table), np.linspace(0, 5, 101))
+    result = astrosheep.redshift_pdf(
+        astrosheep.classify(table, ignore="dust"), np.linspace(0, 5, 101)
+    )
     noise = np.random.default_rng(0).normal(0, 0.1, (3, len(result)))
     for name, values in zip(("parallax", "pmra", "pmdec"), noise, strict=True):
         result[name] = values + 5 * (result["class"] == "STAR")

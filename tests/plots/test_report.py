@@ -31,7 +31,7 @@ PROBE = """<iframe width=400 height=800 srcdoc="{}" onload="
 @pytest.fixture
 def write(tmp_path, monkeypatch):
     """Write a report, with blanks for the slow pictures, and return its text and what it lacks."""
-    monkeypatch.setattr(page, "_picture", lambda diagram: {"png": "", "wide": False})
+    monkeypatch.setattr(page, "_picture", lambda draw, size: {"png": "", "wide": False})
 
     def write(source, **options):
         left_out = plots.report(source, tmp_path / "page.html", overwrite=True, **options)
@@ -61,7 +61,7 @@ def cells(text, section, heading):
 
 
 def test_the_page_has_every_figure_but_umap_and_refers_to_nothing_outside(full_page):
-    assert len(re.findall('<img alt="[^"]+" src="data:image/png;base64,iVBOR', full_page)) == 16
+    assert len(re.findall('<img alt="[^"]+" src="data:image/png;base64,iVBOR', full_page)) == 19
     assert not re.search(r'(src|href)="(?!data:)|url\(|@import|<script', full_page)
     assert "These data are simulated" in full_page
     assert "--umap" in full_page
@@ -82,7 +82,7 @@ def test_a_browser_shows_every_picture_runs_nothing_and_fits_a_phone(full_page, 
     command += [f"--user-data-dir={tmp_path / 'profile'}", probe.as_uri()]
     shown = subprocess.run(command, capture_output=True, text=True, timeout=300, check=True).stdout
     seen = html.unescape(re.search("<body>(.*)</body>", shown, re.DOTALL)[1]).strip()
-    assert seen == "a&lt;b.fits: astrosheep report|0|16|true|true"
+    assert seen == "a&lt;b.fits: astrosheep report|0|19|true|true"
 
 
 @pytest.mark.parametrize("suffix", ["fits", "parquet", "csv"])
@@ -201,3 +201,43 @@ def test_a_mistake_is_one_line_and_harms_no_file(
     assert message in error
     assert error.count("\n") == 1
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_the_best_quasars_of_flag_0_are_listed_across_chunks(result, write):
+    result["warning_flag"][np.argmax(result["p_qso"].filled(0))] = 1
+    text, _ = write([result[:1000], result[1000:]])
+    section = text.split('id="candidates"')[1]
+    rows = [int(row) for row in re.findall(r"<tr><th>(\d+)</th>", section)]
+    p = np.where(result["warning_flag"] == 0, result["p_qso"].filled(0), 0)
+    assert (len(rows), section.count("<img")) == (10, 3)
+    assert p[rows].min() >= np.delete(p, rows).max() - 1e-4
+    assert "were computed with astrosheep" in text
+
+
+def test_only_flag_0_is_drawn_and_only_the_tables_inputs_are_named(result, tmp_path, monkeypatch):
+    drawn = {}
+
+    def note(draw, size):
+        owner = getattr(draw, "__self__", None)
+        drawn[type(owner).__name__] = owner
+        return {"png": "", "wide": False}
+
+    monkeypatch.setattr(page, "_picture", note)
+    table = result[[f"modelMag_{band}" for band in "ugriz"]]
+    table.rename_columns(table.colnames, [f"petroMag_{band}" for band in "ugriz"])
+    table = astrosheep.classify(table)
+    table["warning_flag"][::2] = 1
+    plots.report(table, tmp_path / "page.html", min_confidence=0)
+    safe = np.count_nonzero(table["warning_flag"] == 0)
+    assert drawn["Triangle"].shown == safe
+    assert 0.99 * safe < drawn["MagnitudeCounts"].by_class.totals.sum() <= safe  # A few lack r.
+    assert {*drawn["Importances"].features} <= {*table.colnames}
+    assert not re.search("modelMag|psfMag|w1mpro", (tmp_path / "page.html").read_text("utf-8"))
+
+
+def test_redshifts_are_scored_with_no_classes(result, write):
+    del result["class"]
+    text, left_out = write(result)
+    assert cells(text, "scores", "NMAD")[0] == f"{score(astrosheep.evaluate(result), 'nmad'):.4f}"
+    assert "Confusion matrix" in left_out
+    assert "Probability integral transform" not in left_out

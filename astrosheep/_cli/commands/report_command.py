@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the least confidence at which a source is drawn as its class (default: 0.7)",
     )
     parser.add_argument(
-        "--model", type=Path, metavar="FILE", help="your model, for its importances"
+        "--model", type=Path, metavar="FILE", help="the model, if it is not a pretrained one"
     )
     parser.add_argument("--umap", action="store_true", help="add the UMAP view, which is slow")
     parser.add_argument("--prefix", default="", help="the prefix that IN was classified with")
