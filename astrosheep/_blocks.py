@@ -22,7 +22,7 @@ U = TypeVar("U")
 
 @contextlib.contextmanager
 def single_threaded_blas() -> Iterator[None]:
-    """Hold BLAS to one thread, since blocks have a thread each.
+    """Limit BLAS to one thread, since blocks have a thread each.
 
     Some libraries have a setting for each thread, and others one for the process. One that is at
     1 already is left alone, so that no call puts back what another call had set.

@@ -53,9 +53,10 @@ def impute(
     Returns
     -------
     `~astropy.table.Table`
-        The same rows, with every measured value as it was. Gaps and upper limits are filled in
-        each column's own unit, a band that has no column gets one, and ``<column>_imputed``
-        marks what was filled. A row with fewer than two bands stays as it is.
+        The same rows, with measured values and error columns unchanged. Gaps and upper limits are
+        filled in each column's own unit and system, with any extinction that it still includes.
+        A band with no column gets one, and ``<column>_imputed`` marks the filled values, which
+        the imputer never treats as measurements. Rows with fewer than two bands are unchanged.
         ``meta["AS_NIMP"]`` counts the rows with an imputed value.
     """
     imputer = as_imputer(model)
@@ -63,7 +64,7 @@ def impute(
     reader = ColumnPlan.match(table, imputer.inputs, columns)
     names = _band_columns(table, reader)
     if arrays := [name for name in names.values() if name not in table.columns and "[" in name]:
-        raise ValueError(f"impute fills whole columns, not elements such as {arrays[0]}. Split it.")
+        raise ValueError(f"impute cannot fill array elements such as {arrays[0]}. Split the array.")
     values = read_measured(table, reader)
     gaps = np.isnan(values) & enough_photometry(imputer.inputs, values)
 
@@ -126,7 +127,7 @@ def _flagged(table: Table, name: str) -> np.ndarray:
 
 
 def _band_columns(table: Table, reader: ColumnPlan) -> dict[int, str]:
-    """Return the column to fill for each band, but for those that the reader does not trust."""
+    """Return the column to fill for each band, except those that the plan has rejected."""
     names = {index: item.name for index, item in enumerate(reader.inputs) if item.kind != "extra"}
     return {
         index: reader.found.get(index, name)

@@ -16,14 +16,25 @@ def model_report(model: ModelLike = None, name: str = "importances") -> Table:
     model : Model, str or path-like, optional
         The default is the SDSS model.
     name : str
-        Every method has "importances", with the columns ``learner``, ``feature`` and
-        ``importance``, and "group_importances", whose features are whole families and whose
-        learners are "class" and "redshift". "redshift_importances" has single inputs, and
-        "held_out" the scores. Each method's page of the manual lists its others.
+        "held_out" gives the scores of `evaluate`, with each row counted once whatever its weight.
+        "importances" and "redshift_importances" rank single inputs, for the class and for the
+        redshift. "group_importances" ranks whole families, for both. Each method's page of the
+        manual lists its other reports.
 
     Returns
     -------
     `~astropy.table.Table`
+        Importances have the columns ``learner``, ``feature`` and ``importance``.
+
+    Notes
+    -----
+    ``loss_rise`` is the increase in loss when a feature is missing, and ``importance`` is its
+    fraction of the total increase. The loss is the log-loss for the class. For the redshifts of
+    galaxies and quasars it is the mean of abs(z_phot - z) / (1 + z), capped at 0.15. Both are
+    measured on training rows, or on test rows for "vexas".
+
+    For "sheep" and "vexas" models, "importances" instead gives those of each booster or member.
+    For a model of galaxies only, it ranks the inputs for the redshift.
     """
     model = as_model(model)
     reports = dict(model.estimator.reports)

@@ -39,8 +39,8 @@ _NUMBERS = {"dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}
 class Classifier(ClassifierMixin, BaseEstimator):
     """A scikit-learn classifier that trains a `~astrosheep.Model` for up to three classes.
 
-    Of a catalogue it reads the photometry that `~astrosheep.train` would. If none is named and
-    no preset knows any, as in an array, every column is a plain feature.
+    It reads the same photometry as `~astrosheep.train`. If none is named or recognised, as in an
+    array, every column is used as a plain feature. NaN and masks are missing values.
 
     Parameters
     ----------
@@ -51,25 +51,32 @@ class Classifier(ClassifierMixin, BaseEstimator):
     names : list of str, optional
         The names of an array's columns, so that they are read as photometry.
     population : {"targets", "field"}
-        Whether the rows to predict are like those of training, or a whole field. Each row's
-        answer is its own.
+        Whether the rows to predict resemble the training rows, or are a whole field. A row's
+        probabilities never depend on the other rows.
     ignore : list of str, optional
         As for `~astrosheep.classify`. It applies to training too.
     options : dict, optional
-        Further keywords of `~astrosheep.train`, such as ``{"epochs": 50}``.
+        Further keywords of `~astrosheep.train`, such as ``{"epochs": 50}``. The model learns
+        redshifts only if these name the column, as in ``{"redshift": "z_spec"}``.
     random_state : int, RandomState or None
         The seed, or where to draw it from.
 
     Attributes
     ----------
     model_ : `~astrosheep.Model`
-        The trained model. Labels other than GALAXY, QSO and STAR take those places in order.
+        The trained model, which can be saved or passed to `~astrosheep.classify`. Labels with
+        other names are mapped to GALAXY, QSO and STAR in sorted order.
     classes_ : `~numpy.ndarray`
         The labels, sorted.
     n_features_in_ : int
         How many columns `fit` was given.
     feature_names_in_ : `~numpy.ndarray`
         Their names, if they had any.
+
+    Notes
+    -----
+    `fit` takes no ``sample_weight``. The limit of three classes fails one of scikit-learn's
+    estimator checks, ``check_dtype_object``, which uses four.
 
     Examples
     --------
@@ -114,7 +121,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         Parameters
         ----------
         X : `~astropy.table.Table`, DataFrame, path or array-like
-            The photometry or the features, with a row for each source. scikit-learn cannot cut
+            The photometry or the features, with a row for each source. scikit-learn cannot split
             a Table into folds, so give its own tools ``table.as_array()`` or a DataFrame.
         y : array-like
             Each row's label, of two or three kinds.
@@ -165,7 +172,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         Parameters
         ----------
         X : `~astropy.table.Table`, DataFrame, path or array-like
-            As for `fit`. A catalogue's columns are found by name, and an array's by place.
+            As for `fit`. A catalogue's columns are found by name, and an array's by position.
 
         Returns
         -------
@@ -247,5 +254,5 @@ def _class_codes(labels: np.ndarray) -> np.ndarray:
     except ValueError:
         return np.arange(len(labels))
     if len(set(codes)) < len(codes):
-        raise ValueError(f"The labels {list_names(labels)} spell one class in two ways.")
+        raise ValueError(f"The labels {list_names(labels)} have two names for the same class.")
     return np.array(codes)

@@ -74,18 +74,18 @@ def classify_files(
     """Classify many files into a folder, skipping those that an earlier run finished.
 
     A file is skipped if neither it nor its output has changed since, and the version, the
-    model and the options are the same. Any other file in the way is an error, though
-    ``overwrite=True`` replaces an earlier result.
+    model and the options are the same. Any other file in the way, or two inputs with the same
+    output, stops the run before it starts. ``overwrite=True`` replaces an earlier result.
 
     Parameters
     ----------
     sources : iterable of path-like
         The catalogues. A folder stands for the files in it.
     folder : path-like
-        It is made if need be. Each output has its input's name, with the suffix of its format.
+        It is created if necessary. Each output has its input's name, with the suffix of its format.
     model, threads, progress, **options
         As for `classify_file`. ``format`` defaults to each input's own, or else FITS. Each
-        file gets the answers that it would get alone.
+        file gets the result that it would get alone.
 
     Returns
     -------

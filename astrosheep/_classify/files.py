@@ -36,7 +36,7 @@ def classify_file(
 ) -> Summary:
     """Classify a file a chunk at a time, reading, computing and writing at once.
 
-    The output reads as that of `read`, `classify` and `write`. It appears whole or not at all.
+    The result is the same as from `read`, `classify` and `write`. A failed run leaves no output.
 
     Parameters
     ----------
@@ -50,7 +50,7 @@ def classify_file(
     table : int or str, optional
         Which of the source's tables, as for `read`.
     format : str, optional
-        The output's format, if its suffix does not tell.
+        The output's format. By default it is chosen from the suffix.
     progress : bool
         Whether to draw a progress bar on a terminal.
 
@@ -58,6 +58,16 @@ def classify_file(
     -------
     Summary
         The counts that the command prints.
+
+    Notes
+    -----
+    About 10,000 rows are sampled first if the file has spectroscopic columns, with
+    ``prior="estimate"``, or with a model trained without ``catalogue=``. That is quick for FITS
+    and CSV, but other formats are read twice. The output is written again if a late chunk has
+    longer text, or the first missing value of an integer column or of Parquet text.
+
+    From CSV to CSV, or TSV to TSV, each row keeps its original text unless an earlier result is
+    being replaced. Comments and blank lines are dropped, and formulas get a leading apostrophe.
     """
     options = Options(
         columns=columns,

@@ -7,18 +7,21 @@ from typing import Any
 def add_model_options(parser: argparse.ArgumentParser) -> None:
     """Declare the options."""
     add = parser.add_argument
-    add("--model", help="a model's file or a pretrained one's name (default: by the columns)")
+    add(
+        "--model",
+        help="a model file or a pretrained model's name (default: chosen from the columns)",
+    )
     add(
         "--population",
         choices=["field", "targets"],
-        help="all that a survey detected, or sources given spectra "
-        "(default: field, unless the table already has its spectra)",
+        help="field for everything that a survey detected, or targets for a spectroscopic sample "
+        "(default: field, unless the table has spectroscopic classes or redshifts)",
     )
     add(
         "--prior",
         metavar="MIX",
         help="equal, estimate, or a class mix such as GALAXY=.7,QSO=.05,STAR=.25 "
-        "(default: the model's own, which for a field is the sky's)",
+        "(default: the model's own, which for a field is the number counts)",
     )
     add(
         "--ignore",
@@ -39,7 +42,7 @@ def add_model_options(parser: argparse.ArgumentParser) -> None:
     add("--prefix", default="", help="put this before the names of the new columns")
     add("--overwrite", action="store_true", help="replace outputs, and an earlier result")
     add("--device", default="auto", help="auto, cpu or cuda (default: auto)")
-    add("--threads", type=int, metavar="N", help="(default: one for each core)")
+    add("--threads", type=int, metavar="N", help="how many threads (default: one for each core)")
 
 
 def model_options(arguments: argparse.Namespace) -> dict[str, Any]:

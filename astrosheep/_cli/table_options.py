@@ -6,7 +6,7 @@ import argparse
 def add_output_options(parser: argparse.ArgumentParser) -> None:
     """Declare how OUT is written."""
     add = parser.add_argument
-    add("--format", help="fits, votable, parquet, ecsv, csv or tsv (default: by OUT's suffix)")
+    add("--format", help="fits, votable, parquet, ecsv, csv or tsv (default: from OUT's suffix)")
     add("--overwrite", action="store_true", help="replace OUT if it exists")
 
 

@@ -14,12 +14,20 @@ def add_training_options(parser: argparse.ArgumentParser, *, truth: bool = True)
         add("--redshift", default="redshift", metavar="COLUMN", help="the spectroscopic redshifts")
         add("--no-redshift", dest="redshift", action="store_const", const=None, help="classes only")
     for name, text in [
-        ("magnitudes", "magnitudes to use in place of the presets, blue to red"),
-        ("fluxes", "fluxes to use in place of the presets, blue to red"),
-        ("extra", "further columns that are not bands"),
+        (
+            "magnitudes",
+            "magnitude columns from blue to red, instead of those detected automatically",
+        ),
+        ("fluxes", "flux columns from blue to red, instead of those detected automatically"),
+        ("extra", "other columns to use as features, such as a size"),
     ]:
-        add(f"--{name}", nargs="+", metavar="COLUMN", help=f"{text}; spaces or commas between")
-    add("--seed", type=int, default=0, help="on the CPU, one seed gives one model (default: 0)")
+        add(
+            f"--{name}",
+            nargs="+",
+            metavar="COLUMN",
+            help=f"{text}; separate them with spaces or commas",
+        )
+    add("--seed", type=int, default=0, help="the random seed (default: 0)")
     add("--device", default="auto", help="auto (the default), cpu or cuda")
     add(
         "--option",
@@ -52,7 +60,7 @@ def add_model_arguments(parser: argparse.ArgumentParser, *, holdout: float | Non
         type=float,
         default=holdout,
         metavar="SHARE",
-        help=f"rows to keep out and score (default: {holdout or 'score the validation rows'})",
+        help=f"the fraction to hold out for scoring (default: {holdout or 'none'})",
     )
     add(
         "--ignore",
@@ -62,7 +70,12 @@ def add_model_arguments(parser: argparse.ArgumentParser, *, holdout: float | Non
         metavar="TERM",
         help="with dust, photometry is not corrected by the map, in training or by the model",
     )
-    add("--area", type=float, metavar="DEG2", help="the field's area (default: by its positions)")
+    add(
+        "--area",
+        type=float,
+        metavar="DEG2",
+        help="the field's area (default: measured from positions)",
+    )
 
 
 def model_arguments(arguments: argparse.Namespace, sources: Sequence[Any]) -> dict[str, Any]:

@@ -85,7 +85,7 @@ def simulate(
     mix : dict, optional
         The share of each class. The default is that of SDSS spectra, or of the sky for a field.
     seed : int
-        One seed gives one table.
+        The same seed gives the same table.
 
     Returns
     -------

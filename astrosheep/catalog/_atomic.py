@@ -30,7 +30,7 @@ def check_writable(path: PathLike, *, overwrite: bool = False) -> None:
     if not folder.is_dir():
         raise FileNotFoundError(f"Cannot write {path}: there is no folder {folder}.")
     if not os.access(folder, os.W_OK):
-        raise PermissionError(f"Cannot write {path}: you may not write in {folder}.")
+        raise PermissionError(f"Cannot write {path}: you have no write permission in {folder}.")
 
 
 @contextlib.contextmanager
@@ -57,7 +57,7 @@ def scratch_folder(target: Path) -> Iterator[Path]:
     """Yield an empty, hidden folder beside an output, and remove it afterwards.
 
     If the process is killed first, the next writer of that output removes it. A lock, which dies
-    with its process, tells such a folder from that of a writer still at work.
+    with its process, distinguishes such a folder from that of a writer still at work.
     """
     for number in itertools.count():
         hidden = target.with_name(f".partial-{number}-{target.name[-50:]}")
@@ -90,7 +90,7 @@ def _is_abandoned(hidden: Path) -> bool:
 
 
 def _take(lock: BinaryIO) -> bool:
-    """Lock a file until it is closed, and tell whether that worked."""
+    """Lock a file until it is closed, and return whether that worked."""
     if sys.platform != "win32":
         import fcntl
 

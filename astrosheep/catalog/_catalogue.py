@@ -27,7 +27,7 @@ _NO_TABLE = "There is no table: the chunks are empty or used up."
 
 
 def is_path(source: Any) -> bool:
-    """Tell whether a catalogue is given as a file or a folder."""
+    """Return whether a catalogue is given as a file or a folder."""
     return isinstance(source, str | os.PathLike)
 
 
@@ -140,7 +140,7 @@ class Catalogue:
         return started[0]
 
     def is_one_chunk(self) -> bool:
-        """Tell whether all the rows come as one table, which is then kept."""
+        """Return whether all the rows come as one table, which is then kept."""
         if self._whole is None and len(started := self._start(2)) == 1:
             self._whole = started[0]
         return self._whole is not None

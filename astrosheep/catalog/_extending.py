@@ -19,7 +19,7 @@ def clashing_names(table: Table, names: Iterable[str], *, overwrite: bool) -> li
     clashes = [name for name in table.colnames if name.lower() in new]
     if clashes and not overwrite:
         raise ValueError(
-            f"The table already has {list_names(clashes)}. Name the new columns apart with "
+            f"The table already has {list_names(clashes)}. Rename the new columns with "
             "prefix= (--prefix), or replace the old ones with overwrite=True (--overwrite)."
         )
     return clashes

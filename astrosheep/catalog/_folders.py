@@ -16,7 +16,7 @@ _NOT_TILES = re.compile(r"(?i)[._]|(read_?me|licen[cs]e|(md5|sha\d*|check)sums?)
 
 
 def is_hats_folder(path: Path) -> bool:
-    """Tell whether a path is a HATS catalogue, or a collection of one and its margins."""
+    """Return whether a path is a HATS catalogue, or a collection of one and its margins."""
     return any((path / name).is_file() for name in _PROPERTIES)
 
 
@@ -58,7 +58,7 @@ def _warn_of_others(folder: Path, files: list[Path]) -> None:
     others = sorted(set(folder.iterdir()).difference(files))
     if names := [p.name + "/" * p.is_dir() for p in others if not _NOT_TILES.match(p.name)]:
         warnings.warn(
-            f"These in {folder} were not read: {list_names(names)}. Only files directly in a "
+            f"These files in {folder} were not read: {list_names(names)}. Only files directly in a "
             "folder, with the suffix of a table, are part of its catalogue.",
             AstropyUserWarning,
             stacklevel=2,

@@ -14,7 +14,7 @@ _ARRAYS = (np.ndarray, list, tuple)
 
 
 def is_frame(source: Any) -> bool:
-    """Tell whether a catalogue is a pandas DataFrame, without importing pandas."""
+    """Return whether a catalogue is a pandas DataFrame, without importing pandas."""
     return isinstance(source, getattr(sys.modules.get("pandas"), "DataFrame", ()))
 
 

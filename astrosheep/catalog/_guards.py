@@ -9,14 +9,14 @@ from ._atomic import PathLike, atomic_path, check_writable
 from ._catalogue import Catalogue, is_path
 from ._folders import files_in
 
-#: Tells whether an existing file could be a command's own earlier output.
+#: Returns whether an existing file could be a command's own earlier output.
 Replaces = Callable[[Catalogue], bool]
 
 
 def protect_inputs(reads: Iterable[Any], outputs: Iterable[PathLike]) -> None:
     """Raise if an output is, by any name, a file that is read.
 
-    ``reads`` has catalogues, files and folders. Anything else in it, such as None, is passed over.
+    ``reads`` has catalogues, files and folders. Anything else in it, such as None, is ignored.
     """
     existing = [path for output in outputs if (path := Path(output).expanduser()).exists()]
     inputs = {_identity(path) for path in _files_of(reads) if path.exists()} if existing else ()

@@ -44,7 +44,7 @@ class PartCheck:
         if record != first_record and (record or isinstance(name, Path)):
             odd = [key for key in first_record | record if record.get(key) != first_record.get(key)]
             raise ValueError(
-                f"{first} and {name} are unlike results: they differ in {list_names(odd)}. "
+                f"{first} and {name} cannot be combined, because they differ in {list_names(odd)}. "
                 "Classify them with one model, population and prior, or read each by itself."
             )
         if list(units) == list(first_units):

@@ -15,5 +15,5 @@ MISSING_PATTERN = "|".join(map(re.escape, sorted(MISSING_WORDS)))
 
 
 def is_missing_word(words: np.ndarray) -> np.ndarray:
-    """Tell which of some stripped strings stand for a missing number."""
+    """Return which of some stripped strings stand for a missing number."""
     return np.isin(np.strings.lower(words), list(MISSING_WORDS))

@@ -25,7 +25,7 @@ def ensemble_files(path: PathLike) -> list[Path]:
     """Return the files that ``qp.read`` looks for under a name, or refuse the name."""
     path = Path(path).expanduser()
     if path.suffix not in _WRITERS:
-        raise ValueError(f"qp tells a file by the suffix .hdf5, .fits or .pq, which {path} lacks.")
+        raise ValueError(f"A qp file must end in .hdf5, .fits or .pq, and {path} does not.")
     if path.suffix == ".hdf5":
         require("hdf5", "h5py")
     if path.suffix != ".pq":
@@ -148,7 +148,7 @@ _WRITERS = {".hdf5": _write_hdf5, ".fits": _write_fits, ".pq": _write_parquet}
 
 
 def is_ensemble_file(path: PathLike) -> bool:
-    """Tell whether a file is one of those that `write_ensemble` writes."""
+    """Return whether a file is one of those that `write_ensemble` writes."""
     with contextlib.suppress(ValueError):
         table = None if Path(path).suffix == ".pq" else "meta"
         return Catalogue(path, table=table).head.colnames[0] in ("pdf_name", "yvals", "row")

@@ -18,9 +18,9 @@ def read(path: PathLike, *, format: str | None = None, table: int | str | None =
         A FITS, VOTable, Parquet, HDF5, JSON, ECSV, CSV, IPAC or other text table, compressed or
         not. A folder stands for the files in it, and a HATS folder for its partitions.
     format : str, optional
-        By default it is told from the content. Any that `astropy.table.Table.read` knows.
+        Any that `astropy.table.Table.read` accepts. By default it is detected from the content.
     table : int or str, optional
-        Which of a file's tables to read: its name, or its place among them, counted from 1.
+        Which of a file's tables to read: its name, or its number counted from 1.
         By default the first is read, with a warning if there are others.
 
     Returns
@@ -31,7 +31,36 @@ def read(path: PathLike, *, format: str | None = None, table: int | str | None =
     Raises
     ------
     ValueError
-        If the file is damaged, ambiguous, over a limit or no table.
+        If the file is damaged, ambiguous, over a size limit or not a table. The message names the
+        file and the cause.
+
+    Notes
+    -----
+    Text is returned as `str`, unless it is not UTF-8 or was given to `write` as bytes. A repeated
+    name becomes ``ra`` and ``ra_2``, with a warning.
+
+    FITS
+        In another program's file, a single row of equally long arrays is read as TOPCAT's
+        column-wise form, and a column with ``TDIM = (1)`` as plain numbers.
+    VOTable
+        An integer that is too large for its type is widened. A file whose service reported an
+        ``ERROR``, or whose rows are at another address, is refused.
+    IPAC
+        A value that crosses a bar of the header is refused.
+    Separated text
+        The types tried are boolean, int64, uint64, float64 and text. Columns of signs, such as
+        VizieR's ``DE-``, stay text. A row of empty cells counts as a row. With no header, the
+        columns are ``col1``, ``col2`` and so on, with a warning. A title must be mostly words,
+        and fill one cell or have names and numbers below it. A line of units must have a rule
+        below it, or a unit of two letters or more above numbers. If the first column is text, a
+        commented row gives a warning, and ``#12`` is a value.
+    Folders
+        Files with a suffix that `write` accepts are read, as are ``.tbl``, ``.ipac``, ``.txt``,
+        ``.dat``, ``.cat``, ``.tab``, ``.rdb``, ``.asc``, ``.ascii``, ``.mrt``, ``.psv``, ``.h5``,
+        ``.hdf``, ``.hdf5`` and ``.json``. READMEs, licences, checksums and names that begin with
+        ``.`` or ``_`` are skipped silently. Two names that differ only in suffix are refused, as
+        they may hold the same rows. The first file supplies the metadata. A column becomes text
+        if combining its types would round an integer.
     """
     return Catalogue(Path(path), table=table, format=format).read()
 
@@ -55,7 +84,7 @@ def read_chunks(
     columns : iterable of str, optional
         Read only those of these columns that exist, in any letter case.
     rows : int, optional
-        The most rows in a chunk. Chunks of a large file stay near 24 MB in any case.
+        The maximum rows in a chunk. Chunks of a large file stay near 24 MB in any case.
     format, table
         As for `read`.
 
@@ -69,7 +98,7 @@ def read_chunks(
 
 
 def count_rows(path: PathLike, *, table: int | str | None = None) -> int | None:
-    """Return the rows of a catalogue, if its header tells.
+    """Return the number of rows in a catalogue, if its header records it.
 
     Parameters
     ----------

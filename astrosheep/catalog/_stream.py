@@ -28,7 +28,7 @@ class Addition(NamedTuple):
     reads: Sequence[str]
     names: Sequence[str]  #: The columns that it appends.
     done: Callable[[Table], Any]  #: This is shown each result, in the order of the rows.
-    alone: Function | None = None  #: The function held to one thread, for when several call it.
+    alone: Function | None = None  #: The function limited to one thread, for when several call it.
 
 
 def stream(
@@ -113,5 +113,5 @@ def tracked(
 
 
 def _is_small(catalogue: Catalogue, rows: int | None) -> bool:
-    """Tell whether threads and a progress bar would take longer to start than the work."""
+    """Return whether threads and a progress bar would take longer to start than the work."""
     return catalogue.is_one_chunk() and (rows is None or (catalogue.rows or 0) <= rows)

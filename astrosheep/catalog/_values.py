@@ -23,7 +23,7 @@ def numbers_and_mask(column: Any) -> tuple[np.ndarray, np.ndarray | None]:
         return values, mask
     name = getattr(getattr(column, "info", None), "name", None)
     if values.ndim != 1:
-        raise ValueError(f"Column {name!r} has shape {values.shape}, not one number a row.")
+        raise ValueError(f"Column {name!r} has shape {values.shape}, not one number per row.")
     words = as_text(column)
     words = np.where(is_missing_word(words), "nan", words)
     try:

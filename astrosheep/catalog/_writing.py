@@ -35,7 +35,7 @@ from ._joining import join
 def write(
     table: Source, path: PathLike, *, format: str | None = None, overwrite: bool = False
 ) -> None:
-    """Write a catalogue. If that fails, any old file is left whole and no new one appears.
+    """Write a catalogue. If that fails, any old file is left intact and no new one appears.
 
     Parameters
     ----------
@@ -47,10 +47,50 @@ def write(
     path : path-like
         A last suffix of ``.gz``, ``.bz2`` or ``.xz`` compresses the file.
     format : str, optional
-        ``fits``, ``votable``, ``parquet``, ``ecsv``, ``csv`` or ``tsv``, which are told from the
-        suffix by default, or any other that `astropy.table.Table.write` knows.
+        ``fits``, ``votable``, ``parquet``, ``ecsv``, ``csv``, ``tsv``, or any other that
+        `astropy.table.Table.write` accepts. By default it is chosen from the suffix.
     overwrite : bool, optional
         Whether to replace a file that exists.
+
+    Notes
+    -----
+    Arrays in cells, times, coordinates and quantities are preserved too. The exceptions are:
+
+    * Empty text is read back as masked, except from Parquet. So is `None` among strings, and NaN
+      from FITS, VOTable and CSV.
+    * An object that JSON cannot represent is read back as text.
+    * Text is read back as `str` objects if padding it would take over 24 million characters.
+    * FITS drops trailing spaces, and holds at most 999 columns.
+
+    Whatever a header cannot hold is stored as Astropy's YAML, in FITS comments, a VOTable ``INFO``
+    or Parquet's metadata. Other programs see the following:
+
+    ===================== ================================== ===========================
+    In the table          FITS                               VOTable
+    ===================== ================================== ===========================
+    description, UCD      ``TCOMMn``, ``TUCDn``              ``DESCRIPTION``, ``ucd``
+    simple metadata       cards                              ``PARAM``
+    masked cell           NaN, ``TNULLn``, blank, undefined  BINARY2 null
+    bool                  logical                            ``unsignedByte``, 0 or 1
+    int8                  int16                              ``short``
+    uint16, uint32        next signed type, if masked        next signed type
+    uint64                text, if masked                    text
+    masked integers that  next wider type, or text           as FITS
+    fill their range
+    non-ASCII text        UTF-8                              ``unicodeChar``
+    ragged arrays         variable length; JSON if masked    JSON
+    other objects         JSON                               JSON
+    Time                  ``name.jd1``, ``name.jd2``         as FITS
+    SkyCoord              ``name.ra``, ``name.dec``          as FITS
+    ===================== ================================== ===========================
+
+    Parquet has true nulls, and the same forms for objects, times and coordinates. Masked text
+    gains a column ``name.mask``, without which Astropy would read it as ``'None'``.
+
+    A VOTable takes its name from ``meta["name"]``, ``meta["EXTNAME"]`` or the file, and its
+    description from ``meta["description"]``. Its position columns get any missing unit and main
+    UCDs. Their ``COOSYS`` is ICRS, unless a SkyCoord or ``meta["RADESYS"]`` gives FK5 or FK4.
+    Other frames get none.
     """
     write_chunks([table], path, format=format, overwrite=overwrite)
 
@@ -90,7 +130,7 @@ def output_format(path: PathLike, format: str | None = None) -> str:
         if found := format_of_name(Path(path)):
             return found
         raise ValueError(
-            f"Cannot tell a format from the name {path}. End it in .fits, .vot, .parquet, .ecsv, "
+            f"The suffix of {path} is not a known format. Use .fits, .vot, .parquet, .ecsv, "
             ".csv or .tsv, or give the format."
         )
     if format.lower() in WRITTEN:
@@ -158,7 +198,7 @@ class _Writer:
 
     def _plain(self, table: Table) -> Table:
         """Return a table with its times, coordinates and quantities as ordinary columns."""
-        # A time is two exact numbers, except where no header could tell a reader so.
+        # A time is two exact numbers, except where no header could record that.
         with serialize_context_as(None if self._capabilities.typed else "ecsv"):
             return represent_mixins_as_columns(table)
 

@@ -44,17 +44,24 @@ def classify(
         The photometry, or a HATS folder that holds it.
     model, columns, population, prior, ignore, prefix, overwrite
         As for `astrosheep.classify`. The first partition is computed now, to find the columns.
-        So is a sample of all of them, if the population or the prior needs one.
+        A table with spectroscopic columns, or ``prior="estimate"``, also needs a sample of every
+        partition, so persist a frame that is expensive to compute.
     device : {"cpu", "cuda"}, optional
         Where the workers run the model.
     like : `~astropy.table.Table`, optional
-        Some rows of the catalogue. Frames have no units, so those of this table apply, with
-        any record of dereddening. A HATS folder's own are the default.
+        A few rows of the catalogue. DataFrames have no units, so this table supplies them, and
+        any record of dereddening. By default a HATS folder's own units are used.
 
     Returns
     -------
     dask.dataframe.DataFrame or lsdb.Catalog
-        With the same index and partitions, and nulls where a table would have masks.
+        With the same index and partitions, and nulls where a table would have masks. Each
+        partition has the metadata in its ``attrs``.
+
+    Notes
+    -----
+    Each worker fetches the model once. For a HATS catalogue, create the Dask client before this
+    call, or LSDB will put a copy of the model in every task.
     """
     options = Options(
         columns=columns,

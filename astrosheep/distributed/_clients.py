@@ -1,4 +1,4 @@
-"""Reach a cluster, and say so plainly when it is lost."""
+"""Connect to a cluster, and give a clear error if the connection is lost."""
 
 import contextlib
 from collections.abc import Iterator

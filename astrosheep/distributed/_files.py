@@ -24,7 +24,7 @@ def classify_files(
     progress: bool = True,
     **options: Any,
 ) -> Batch:
-    """Do `astrosheep.classify_files` on a cluster, with a task for each file.
+    """Run `astrosheep.classify_files` on a cluster, with a task for each file.
 
     Parameters
     ----------

@@ -35,9 +35,10 @@ def classify_hats(
     progress: bool = True,
     **options: Any,
 ) -> Summary:
-    """Write a HATS catalogue with the new columns. It appears whole or not at all.
+    """Write a HATS catalogue with the new columns. A failed run leaves no partial output.
 
-    It keeps the partitions and the default margin, and its properties record the provenance.
+    The new catalogue has the same partitions and default margin, loads every column by default,
+    and records the metadata in ``hats.properties``.
 
     Parameters
     ----------
@@ -107,7 +108,7 @@ def _check_replaceable(target: Path, overwrite: bool) -> None:
     if not target.exists() or (target.is_dir() and not any(target.iterdir())):
         return
     if not is_hats_folder(target):
-        raise FileExistsError(f"{target} exists and is no HATS catalogue. Choose another name.")
+        raise FileExistsError(f"{target} exists and is not a HATS catalogue. Choose another name.")
     if not overwrite:
         raise FileExistsError(f"{target} exists. Choose another name, or {HOW_TO_REPLACE}.")
 

@@ -39,7 +39,7 @@ def density_map(
     Returns
     -------
     `~astropy.table.Table`
-        The map, which is all that leaves the workers.
+        The map. Partitions are counted and merged on the workers, so no rows are transferred.
     """
     collection = as_collection(source)
     options = _own_positions(collection) | options

@@ -36,7 +36,7 @@ def as_collection(source: Any) -> Any:
 
 
 def is_hats(collection: Any) -> bool:
-    """Tell whether a collection is an LSDB catalogue."""
+    """Return whether a collection is an LSDB catalogue."""
     return hasattr(type(collection), "get_healpix_pixels")
 
 

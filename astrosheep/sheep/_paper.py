@@ -104,5 +104,5 @@ def sample_caveat(table: Table, label: str) -> str:
     return (
         f"The paper used {SOURCES:,} SDSS + WISE sources, with galaxies, quasars and stars in "
         f"the mix {theirs}. This table has {counts.sum():,}{smaller}, in the mix {ours}. Scores "
-        "depend on the size, the mix and the bands, so the two columns are not like for like."
+        "depend on the size, the mix and the bands, so the two columns are not directly comparable."
     )

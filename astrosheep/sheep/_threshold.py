@@ -13,7 +13,7 @@ def with_threshold(model: ModelLike, threshold: float) -> Model:
     Parameters
     ----------
     model : Model, str or path-like
-        It is left as it is.
+        A "sheep" model, which is not modified.
     threshold : float
         The probability that the meta-learner needs to settle an uncertain row. Below it,
         ``certainty`` is "unresolved" and ``class_pred`` is the likeliest class.

@@ -35,10 +35,11 @@ _COUNTS = {_SATURATED: Key.SATURATED_ROWS, _OFFSET: Key.OFFSET_ROWS}
 def correct_saturation(
     table: Table, skymapper: Table | None = None, *, radius: u.Quantity | str = MATCH_RADIUS
 ) -> Table:
-    """Correct the DES griz of sources that SkyMapper shows to be saturated, once.
+    """Correct the DES griz magnitudes of sources that SkyMapper shows to be saturated.
 
-    A band is corrected where SkyMapper has it brighter than 16.5, and more than a magnitude
-    brighter than DES.
+    A saturated magnitude m becomes 8 + 1.25 (m - 12) in gri, and 8 + 1.1 (m - 11.5) in z. A band
+    is saturated where SkyMapper < 16.5 and SkyMapper < DES - 1. The paper prints DES + 1, which
+    we take to be a misprint, since it would change every unsaturated star brighter than 16.5.
 
     Parameters
     ----------
@@ -53,7 +54,7 @@ def correct_saturation(
     -------
     `~astropy.table.Table`
         With the column ``saturation_corrected``. ``meta["AS_NSAT"]`` counts the rows that this
-        call changed, which is 0 for a table that has the column already.
+        call changed, and a table that already has the column is left unchanged.
     """
     other = as_table(table if skymapper is None else skymapper)
     des, shallow = _bands(table, "DES"), _bands(other, "SkyMapper")
@@ -71,7 +72,7 @@ def correct_saturation(
 
 
 def apply_offsets(table: Table, survey: str | None = None) -> Table:
-    """Put Pan-STARRS griz on SkyMapper's scale, or SkyMapper's on that of Pan-STARRS, once.
+    """Convert Pan-STARRS griz magnitudes to SkyMapper's scale, or the reverse.
 
     The paper finds Pan-STARRS fainter by 0.2 in gri and by 0.7 in z.
 
@@ -80,13 +81,13 @@ def apply_offsets(table: Table, survey: str | None = None) -> Table:
     table : `~astropy.table.Table`
         Photometry.
     survey : {"Pan-STARRS", "SkyMapper"}, optional
-        The survey whose columns move. It is needed only if the table has several.
+        The survey whose columns are converted. It is needed only if the table has several.
 
     Returns
     -------
     `~astropy.table.Table`
         With the column ``offset_applied``. ``meta["AS_NOFFS"]`` counts the rows that this call
-        changed, which is 0 for a table that has the column already.
+        changed, and a table that already has the column is left unchanged.
     """
     changes, signs = {}, {"Pan-STARRS": -1, "SkyMapper": 1}
     for band, item in _bands(table, survey).items():
@@ -109,7 +110,7 @@ def _magnitudes(table: Table, item: Input) -> np.ndarray:
 
 
 def _changed_once(table: Table, changes: dict[str, np.ndarray], mark: str) -> Table:
-    """Put in new values, where they are not NaN, unless the table bears a step's mark."""
+    """Put in new values, where they are not NaN, unless the table has the step's marker column."""
     if find_name(table.colnames, mark):
         return with_columns(table, [], {_COUNTS[mark]: 0}, overwrite=False)
     touched = np.zeros(len(table), bool)

@@ -33,7 +33,7 @@ def compare(
     left_prefix: str = "",
     right_prefix: str = "",
 ) -> Table:
-    """Set two classified tables side by side on the sources that both have classified.
+    """Compare two classifications of the sources that the tables have in common.
 
     Parameters
     ----------
@@ -78,7 +78,7 @@ def compare(
 
 
 def agreement(comparison: Table) -> Table:
-    """Sum up a comparison, for each class and for all three.
+    """Summarise a comparison, for each class and for all three.
 
     Parameters
     ----------
@@ -88,9 +88,9 @@ def agreement(comparison: Table) -> Table:
     Returns
     -------
     `~astropy.table.Table`
-        ``class``, ``rows`` and three shares of the common sources: ``same_class``, on whose
-        belonging to the class the tables agree, and ``over_0p1`` and ``over_0p5``, whose
-        probabilities differ by more than 0.1 and 0.5.
+        ``class``, ``rows`` and three fractions of the common sources. ``same_class`` is the
+        fraction for which the tables agree on membership of the class. ``over_0p1`` and
+        ``over_0p5`` are the fractions whose probabilities differ by more than 0.1 and 0.5.
     """
     hint = "Give the result of vexas.compare."
     left, right = (
@@ -129,9 +129,11 @@ def faint_test(
     result : `~astropy.table.Table`
         A result of `~astrosheep.classify`.
     spectra : `~astropy.table.Table` or list of them
-        Results of `clean_spectra`, of sources that the model did not train on.
+        Results of `clean_spectra`, for sources that the model did not train on. The paper uses
+        DEEP2, VIPERS, VVDS and the test rows of SDSS. For those rows, add a ``survey`` column to
+        the last table from `split`.
     fainter_than : float
-        Only sources measured to be fainter count.
+        Only sources fainter than this magnitude are counted.
     magnitude : str, optional
         The column to which that applies. The default is the band nearest to r.
     radius : `~astropy.units.Quantity` or str

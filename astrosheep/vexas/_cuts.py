@@ -46,7 +46,7 @@ def input_cuts(
     Parameters
     ----------
     table : `~astropy.table.Table`
-        Photometry. It is corrected for extinction before the comparison, where it says how.
+        Photometry. The cuts apply after any extinction correction that its columns allow.
     survey : {"DES", "Pan-STARRS", "SkyMapper"}, optional
         Needed only if the table has the bands of several.
     limits : dict, optional
@@ -57,7 +57,7 @@ def input_cuts(
     Returns
     -------
     `~astropy.table.Table`
-        A band that is missing fails no cut. ``meta["AS_NCUT"]`` counts the rows touched, and
+        A band that is missing fails no cut. ``meta["AS_NCUT"]`` counts the affected rows, and
         ``meta["AS_CUTS"]`` gives each cut and the rows that failed it.
     """
     given = {get_column(as_table(table), c).info.name: m for c, m in (limits or {}).items()}

@@ -1,4 +1,4 @@
-"""What else a trained "vexas" model gives: its members' scores, model 25, and its split."""
+"""Inspect a trained "vexas" model: its members' scores, member 25 alone, and its split."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -40,7 +40,8 @@ def member_scores(
     Returns
     -------
     `~astropy.table.Table`
-        The columns of ``model_report(model, "members")``. The last row is the stack's.
+        Each member's accuracy, macro precision, recall and F1, and log-loss, on its own class
+        problem. ``same_as`` is the member whose fit it shares. The last row is the stack's.
     """
     model, ensemble = _as_ensemble(model)
     _, values, classes = _labelled_rows(table, model, label, columns)
@@ -50,7 +51,7 @@ def member_scores(
 
 
 def without_imputation(model: ModelLike) -> Model:
-    """Return a model that classifies with member 25 alone: one CatBoost, on gaps as they are.
+    """Return a model that classifies with member 25 alone, a CatBoost with no imputation.
 
     Parameters
     ----------
@@ -60,7 +61,7 @@ def without_imputation(model: ModelLike) -> Model:
     Returns
     -------
     Model
-        For `~astrosheep.classify`. With a ``prefix``, its columns stand beside the stack's.
+        For `~astrosheep.classify`. Give a ``prefix`` to keep the stack's columns too.
     """
     model, ensemble = _as_ensemble(model)
     settings = ensemble.settings | {"imputation": False}
@@ -70,14 +71,14 @@ def without_imputation(model: ModelLike) -> Model:
 def split(
     table: Table, model: ModelLike = None, *, label: str = "class", seed: int = 0
 ) -> tuple[Table, ...]:
-    """Divide labelled rows 60 : 20 : 20, class by class. `~astrosheep.train` does so for itself.
+    """Split labelled rows 60 : 20 : 20 within each class, as `~astrosheep.train` does.
 
     Parameters
     ----------
     table : `~astropy.table.Table`
         Labelled rows; those with no label are left out.
     model : Model, str or path-like, optional
-        A "vexas" model trained on this table, to get the very rows that it used for each purpose.
+        A "vexas" model trained on this table, to recover the split that it used.
     label : str
         The column of classes.
     seed : int

@@ -53,11 +53,11 @@ def train_imputer(
     widths : tuple of int
         The hidden layers. The paper's are ``(7, 5, 7)``.
     epochs : int
-        The most passes over the rows. Training ends sooner once it stops gaining.
+        The maximum number of epochs. Training ends sooner if the loss stops improving.
     complete_only : bool
         Whether to learn only from rows with every band, as the paper does.
     seed : int
-        One seed and one input give one imputer.
+        The same seed and table give the same imputer.
     device : {"cpu", "cuda", "auto"}
         Where to train. "auto" is the CPU, since the batches are too small to fill a GPU.
     progress : bool
@@ -67,6 +67,13 @@ def train_imputer(
     -------
     Imputer
         For `~astrosheep.impute`, or the ``imputer`` option of ``train(method="vexas")``.
+
+    Notes
+    -----
+    The SELU layers, skip connection, log-cosh loss, NAdam optimiser, batches of 256, 85 : 15 split
+    and decreasing learning rate are the paper's. The loss is taken on the measured values that
+    training hides. Each band is hidden in at least 15% of rows, because the paper hid W1 in only
+    0.1% and recovered it worst. The paper's inputs are magnitude / 25, with zeros for gaps.
     """
     require("train", "torch")
     from .._models.vexas.networks import fit_imputer
@@ -111,7 +118,8 @@ def imputation_trials(
     -------
     `~astropy.table.Table`
         For each trial the ``band``, its ``true`` and ``imputed`` magnitude, and the source's
-        ``class`` and ``magnitude`` in the band nearest to r.
+        ``class`` and ``magnitude`` in the band nearest to r (or the middle band, for unknown
+        filters). `~astrosheep.plots.imputed_against_true` plots this table.
     """
     imputer = as_imputer(model)
     return vstack(list(_trials(table, imputer, imputer.fill, label, columns)))
@@ -133,7 +141,7 @@ def score_imputer(
     table, model, label, columns
         As in `imputation_trials`.
     training : `~astropy.table.Table`, optional
-        The rows to which the other two are fitted. The default, ``table``, is in their favour.
+        The rows used to fit the two baselines. The default, ``table``, favours them.
     bins : list of float
         The edges of the bins in the band nearest to r.
 

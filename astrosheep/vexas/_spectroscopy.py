@@ -39,18 +39,25 @@ def clean_spectra(
     Parameters
     ----------
     table : `~astropy.table.Table`
-        The survey's own release, or its VizieR copy.
+        The survey's own release, or its VizieR copy. Read the 2QZ release, which has no header,
+        with ``Table.read(path, format="ascii.no_header")``.
     survey : str or `Survey`
         SDSS, WiggleZ, GAMA, OzDES, 2QZ, 6dFGS, DEEP2, VIPERS or VVDS; or rules of your own.
     columns : dict, optional
         Your column for ``ra``, ``dec``, ``redshift``, ``quality`` or ``class``.
-        ``{"quality": None}`` says that the table is cut already.
+        ``{"quality": None}`` skips the quality cut.
 
     Returns
     -------
     `~astropy.table.Table`
         ``ra``, ``dec``, ``class``, ``redshift``, ``survey``, and the ``row`` of ``table``.
         ``meta["AS_NCUT"]`` counts the rows dropped.
+
+    Notes
+    -----
+    A 2QZ epoch is secure if it has a redshift and a class with no question mark. Two epochs that
+    agree are averaged. WiggleZ's quality 6 marks calibration stars. VIPERS is cut on the units
+    digit of its flag, so the insecure flags 11, 12, 21 and 22 are dropped.
     """
     rules, given = _as_survey(survey), dict(columns or {})
     if unknown := given.keys() - {"ra", "dec", *rules.columns}:
@@ -96,7 +103,7 @@ def _label(
             raise ValueError(
                 f"The {rules.name} {field} is in {' or '.join(usual)}, but the table has "
                 f"{list_names(table.colnames)}. Name it with columns={{{field!r}: ...}}, or give "
-                "None there to do without."
+                "None there to skip it."
             )
 
     def meets(conditions: tuple[Condition, ...], *, unknown: bool) -> np.ndarray:
@@ -122,7 +129,7 @@ def _read_field(table: Table, field: str, name: str) -> np.ndarray:
         return np.trunc(as_floats(table[name]))
     if name.lower() == "cz" or table[name].unit == "km/s":
         return read_redshifts(Table({name: as_floats(table[name]) / LIGHT_KM_S}), name)
-    # Refuses a z that is a magnitude. A survey's marker for no redshift must not sway that.
+    # Refuses a z that is a magnitude. A survey's marker for no redshift must not affect that test.
     values = as_floats(table[name])
     find_redshift(Table({name: values[(values > 0) & (np.abs(values - 10) > 0.01)]}), name)
     return read_redshifts(table, name)

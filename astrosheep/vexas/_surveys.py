@@ -21,8 +21,8 @@ class Survey:
     name : str
         What the ``survey`` column will say.
     columns : dict
-        The names that each field goes by. The fields are ``redshift``, ``quality`` (of which the
-        whole part counts) and ``class`` (in upper case, without a subtype in brackets).
+        The possible column names for the fields ``redshift``, ``quality`` (of which the
+        integer part counts) and ``class`` (in upper case, without a subtype in brackets).
     keep : tuple
         Conditions that a row must all meet, such as ``("quality", ">", 3)``.
     labels : tuple

@@ -112,7 +112,7 @@ def test_match_to_gaia_and_validate(run, serve):
     ("words", "message"),
     [
         (f"sdss {CONE} taken.fits", "exists"),
-        (f"sdss {CONE} out.pdf", "Cannot tell a format"),
+        (f"sdss {CONE} out.pdf", "not a known format"),
         ("sdss --cone 150.1 2.2 10 out.fits", "with a unit"),
         ("wise --match absent.fits 1arcsec out.fits", "absent.fits"),
         ("training goat out.fits", "sheep, vexas"),

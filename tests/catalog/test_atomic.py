@@ -29,7 +29,7 @@ def test_an_interrupted_write_keeps_the_old_file(tmp_path, name):
     [
         ("old.fits", FileExistsError, "overwrite"),
         ("absent/t.fits", FileNotFoundError, "no folder"),
-        ("t.xlsx", ValueError, "End it in .fits"),
+        ("t.xlsx", ValueError, "Use .fits"),
     ],
 )
 def test_bad_destinations(tmp_path, name, error, message):

@@ -140,5 +140,7 @@ def test_unlike_results_are_refused(tmp_path, key, other):
     write(Table(tile(1), meta={key: "a", "AS_VERS": "2"}), tmp_path / "1.parquet")
     assert len(read(tmp_path)) == 6
     write(Table(tile(2), meta={key: other} if other else {"n": 1}), tmp_path / "2.fits")
-    with pytest.raises(ValueError, match=f"2.fits are unlike results: they differ in {key}"):
+    with pytest.raises(
+        ValueError, match=f"2.fits cannot be combined, because they differ in {key}"
+    ):
         list(read_chunks(tmp_path, columns=["id"]))

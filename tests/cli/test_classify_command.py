@@ -77,7 +77,7 @@ def test_one_of_a_files_tables_is_chosen():
         ("absent.fits out.fits", "No such file"),
         ("in.fits in.fits --overwrite", "is an input"),
         ("in.fits old.fits --overwrite", "never replaced"),
-        ("in.fits out.txt", "End it in .fits"),
+        ("in.fits out.txt", "Use .fits"),
         ("in.fits out.fits --format excel", "Unknown format"),
         ("in.fits old.fits out.fits", "OUT is a folder"),
         ("old.fits out.fits", "Cannot read old.fits"),

@@ -66,7 +66,7 @@ def test_only_an_old_catalogue_is_replaced_and_only_by_a_whole_one(source, table
     (out := tmp_path / "out").mkdir()
     (out / "thesis.tex").write_text("kept")
     for destination, message in [
-        (out, "no HATS"),
+        (out, "not a HATS"),
         (source, "overlaps"),
         (source / "a", "overlaps"),
     ]:

@@ -106,7 +106,7 @@ def test_the_header_names_the_model_and_the_population(classified, tmp_path):
     other.meta["MY_AS_MODEL"] = "another"
     maps = [density_map(part, prefix="my_") for part in (classified, other, other)]
     assert merge_maps(maps).meta["AS_MODEL"] == "mixed"
-    with pytest.raises(ValueError, match="unlike results"):
+    with pytest.raises(ValueError, match="cannot be combined"):
         density_map([classified, other], prefix="my_")
 
 

@@ -11,7 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("sources", metavar="IN", nargs="+", help="labelled catalogues")
     add_model_arguments(parser, holdout=None)
     add("--prior", help="the class mix to train for, as GALAXY=0.6,QSO=0.19,STAR=0.21")
-    add("--weights", metavar="COLUMN", help="how much each row counts")
+    add("--weights", metavar="COLUMN", help="the weight of each row")
     add("--catalogue", metavar="FILE", help="a whole field with no labels, to calibrate to")
     add_training_options(parser)
     add("--no-label", dest="label", action="store_const", const=None, help="all rows are galaxies")

@@ -12,7 +12,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("source", metavar="IN", help="a whole field, with positions and photometry")
     add_model_arguments(parser, holdout=0.2)
-    add("--radius", default="1arcsec", help="the farthest spectrum to match (default: 1arcsec)")
+    add("--radius", default="1arcsec", help="the matching radius (default: 1arcsec)")
     add("--labels", metavar="FILE", help="also write the labelled rows, which `train` takes")
     add("--survey", help="sdss or desi (default: both, or those of --url)")
     add("--release", help="the SDSS data release (default: DR17)")
@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--url",
         action="append",
         metavar="[SURVEY=]URL",
-        help="a mirror's address; may be given for each survey, and no other is then asked",
+        help="a mirror's address; may be repeated, and only those surveys are then queried",
     )
     add("--timeout", type=float, metavar="SECONDS", help="how long to wait for an answer")
     add_training_options(parser, truth=False)

@@ -1,4 +1,4 @@
-"""Tell whether a catalogue looks like a model's training rows, at any class mix."""
+"""Return whether a catalogue looks like a model's training rows, at any class mix."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

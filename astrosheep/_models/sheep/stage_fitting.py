@@ -48,7 +48,11 @@ class StageFitter:
         """Fit some stages, and return their out-of-fold predictions."""
         tasks = [
             Task(
-                name, objective_of(name), outcome.features, outcome.names, *self._aim(name, outcome)
+                name,
+                objective_of(name),
+                outcome.features,
+                outcome.names,
+                *self._target(name, outcome),
             )
             for name in stages
         ]
@@ -58,7 +62,7 @@ class StageFitter:
         answers = np.array([[member.out_of_fold for member in members] for members in fitted])
         return answers[..., outcome.uncertain] if stages[0] == META else answers
 
-    def _aim(self, stage: str, outcome: Outcome) -> tuple[np.ndarray, np.ndarray]:
+    def _target(self, stage: str, outcome: Outcome) -> tuple[np.ndarray, np.ndarray]:
         """Return a stage's target, and the rows to learn it from."""
         known, every = np.isfinite(self.redshifts), np.ones(len(self.labels), bool)
         if stage in (LEVEL_ONE, LEVEL_TWO):

@@ -18,7 +18,7 @@ SUSPECT = 0.5  # Above this p_z_outlier, oof_flag_outlier is 1.
 
 
 def binary_stage(code: int) -> str:
-    """Return the name of the stage that tells one class from the others."""
+    """Return the name of the stage that separates one class from the others."""
     return f"{CLASSES[code]} versus all"
 
 

@@ -41,7 +41,7 @@ SPACES = {
 }
 # CatBoost's symmetric trees each learn less, and cost a tenth as much to apply.
 MAX_TREES = {"xgboost": 180, "lightgbm": 140, "catboost": 500}
-_UNHASTENED_ROWS, _MAX_HASTE = 20_000, 2.5
+_BASE_RATE_ROWS, _MAX_RATE_FACTOR = 20_000, 2.5
 
 
 def fixed_settings(learner: str, objective: str) -> dict[str, Any]:
@@ -59,12 +59,12 @@ def most_trees(learner: str, rows: int) -> int:
 
 
 def scale_learning_rate(settings: dict[str, Any], rows: int) -> dict[str, Any]:
-    """Return settings that were tuned on a subsample, with longer steps for a large table.
+    """Return settings that were tuned on a subsample, with a higher rate for a large table.
 
     The trees are limited, and at the tuned rate they run out long before so many rows are learned.
     """
-    haste = min(max(rows / _UNHASTENED_ROWS, 1) ** 0.75, _MAX_HASTE)
-    return settings | {"learning_rate": min(settings["learning_rate"] * haste, _RATE.high)}
+    factor = min(max(rows / _BASE_RATE_ROWS, 1) ** 0.75, _MAX_RATE_FACTOR)
+    return settings | {"learning_rate": min(settings["learning_rate"] * factor, _RATE.high)}
 
 
 def search(
@@ -76,7 +76,7 @@ def search(
 ) -> Iterator[tuple[dict[str, Any], float]]:
     """Yield the settings that FLAML proposes, with their loss, until either budget is spent.
 
-    FLAML is told no times, so its proposals follow from the seed and the losses alone.
+    FLAML is given no timings, so its proposals depend on the seed and the losses alone.
     """
     from flaml import CFO, tune
 

@@ -111,7 +111,7 @@ class Ensemble(Estimator):
             settings |= {"classes": classes, "auxiliary": member_set.auxiliary, "imputation": True}
             settings["scored_on"] = "test" if test else "validation"
             ensemble = cls(member_set, stack, settings, found)
-            ensemble.reports |= ensemble._examine(test or validation, options.seed)
+            ensemble.reports |= ensemble._reports_on(test or validation, options.seed)
         return ensemble
 
     def predict(self, values: np.ndarray, log_odds: np.ndarray | None = None) -> Prediction:
@@ -135,7 +135,7 @@ class Ensemble(Estimator):
             "confusion": reports.confusion(truth, stacked.argmax(axis=0)),
         }
 
-    def _examine(self, sample: Sample, seed: int) -> dict[str, Report]:
+    def _reports_on(self, sample: Sample, seed: int) -> dict[str, Report]:
         return {
             **self.scores(sample.values, sample.classes),
             **importance_reports(self, sample, seed, IMPORTANCE_ROWS, by_input=False),

@@ -19,7 +19,7 @@ from ..ranges import enough_photometry
 Layers = tuple[np.ndarray, ...]
 
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
-_REACH = 10.0  # Offsets beyond this are clipped, so that one wild value does bounded harm.
+_MAX_OFFSET = 10.0  # Offsets beyond this are clipped, to limit the effect of one bad value.
 _BLOCK_ROWS = 8192
 
 
@@ -82,7 +82,7 @@ class Imputer:
         brightness = (offsets * self.is_band).sum(axis=0) / bands.clip(1)
         shift = brightness * self.is_band
         signal = np.vstack([np.where(missing, 0, offsets - shift), missing, brightness / 2])
-        return signal.clip(-_REACH, _REACH), self.centre + shift
+        return signal.clip(-_MAX_OFFSET, _MAX_OFFSET), self.centre + shift
 
     def fill(self, values: np.ndarray) -> np.ndarray:
         """Return a copy of inputs x rows with every gap filled.
@@ -94,10 +94,10 @@ class Imputer:
         for part in block_slices(len(gappy), _BLOCK_ROWS):
             rows = gappy[part]
             block = values[:, rows]
-            filled[:, rows] = np.where(np.isnan(block), self._guesses(block), block)
+            filled[:, rows] = np.where(np.isnan(block), self._reconstruct(block), block)
         return filled
 
-    def _guesses(self, values: np.ndarray) -> np.ndarray:
+    def _reconstruct(self, values: np.ndarray) -> np.ndarray:
         signal, base = self.encode(values)
         hidden = signal
         for layer in self.layers[:-1]:

@@ -195,9 +195,9 @@ def _learning_rate_scale(rows: int) -> float:
 
 
 def _settings_for(rows: int, trees: int) -> dict[str, Any]:
-    """Return CatBoost's settings, which take longer steps through more rows.
+    """Return CatBoost's settings, with a higher learning rate for more rows.
 
-    At its own rate it needs ever more trees, each of them dearer, to reach the same loss.
+    At its own rate it needs ever more trees, each of them slower, to reach the same loss.
     """
     if rows <= SMALL_ROWS:
         return {}

@@ -16,7 +16,7 @@ class Member(NamedTuple):
     Attributes
     ----------
     singled : int or None
-        The class to tell from the other two together; None for all three.
+        The class to separate from the other two; None for all three.
     without : str
         The bands or features that it does not see, as `FeatureSet.of` names them.
     imputation, auxiliary : bool

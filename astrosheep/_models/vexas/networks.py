@@ -98,7 +98,7 @@ def fit_imputer(
     imputer = Imputer(inputs, centre, spread)
     imputer = replace(imputer, scale=np.where(imputer.is_band, 1, spread))
 
-    def puzzles(rows: np.ndarray) -> Arrays:
+    def masked_batches(rows: np.ndarray) -> Arrays:
         truth = values[:, rows[_draw_rows(rng, len(rows), fewest_batches=40)]]
         hidden = groups @ (rng.random((len(chances), truth.shape[1])) < chances).astype("f4") > 0
         signal, base = imputer.encode(np.where(hidden, np.nan, truth))
@@ -111,7 +111,7 @@ def fit_imputer(
         log_cosh = torch.logaddexp(miss, -miss) - math.log(2)
         return (log_cosh * asked).sum() / asked.sum().clamp(min=1)
 
-    validation = puzzles(held_out)
+    validation = masked_batches(held_out)
     with _isolated(seed, device):
         network = Autoencoder(validation[0].shape[1], widths, len(inputs)).to(device)
         optimiser = torch.optim.NAdam(network.parameters(), lr=4e-3, foreach=True)
@@ -122,7 +122,9 @@ def fit_imputer(
             plateau.step(validation_loss)
             return float(plateau.get_last_lr()[0]) < 1e-5
 
-        _descend(network, optimiser, loss, lambda: puzzles(kept), validation, epochs, has_settled)
+        _descend(
+            network, optimiser, loss, lambda: masked_batches(kept), validation, epochs, has_settled
+        )
     return _scored(replace(imputer, layers=export(network)), values[:, held_out[:100_000]])
 
 
@@ -197,7 +199,7 @@ def _descend(
 
 @contextmanager
 def _isolated(seed: int, device: str) -> Iterator[None]:
-    """Seed torch and hold it to one thread, which suits networks this small; then undo both."""
+    """Seed torch and limit it to one thread, which suits networks this small; then undo both."""
     gpus = [] if device == "cpu" else [torch.device(device).index or 0]
     with torch.random.fork_rng(gpus, device_type="cuda"), one_thread():
         torch.default_generator.manual_seed(seed)

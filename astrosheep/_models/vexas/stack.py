@@ -15,7 +15,7 @@ FULL_PENALTY_ROWS = 20
 # Fewer rows cannot pick among the members, so their mean is offered too, at a lower penalty.
 ROWS_TO_CHOOSE = 500
 MEAN_DISCOUNT = 4
-SUREST = 0.999  # No member is believed beyond this.
+MAX_PROBABILITY = 0.999  # A member's probability is clipped to this.
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,8 @@ class Stack:
             three_way = [MEMBERS[number].singled is None for number in member_probabilities]
             blends = np.vstack([blends, MEAN_DISCOUNT * blends[three_way].mean(axis=0)])
         odds = np.zeros((len(MEMBERS), len(CLASSES), len(sample)))
-        for number, opinion in member_probabilities.items():
-            odds[number - 1] = log_odds(opinion)
+        for number, probabilities in member_probabilities.items():
+            odds[number - 1] = log_odds(probabilities)
         table = np.tensordot(blends, odds, 1).reshape(-1, len(sample)).T
         weights = np.zeros((len(MEMBERS), len(CLASSES), len(CLASSES)))
         intercepts = np.full(len(CLASSES), -np.inf)
@@ -82,4 +82,4 @@ def log_odds(probabilities: np.ndarray) -> np.ndarray:
 
     A logistic function of the probabilities themselves is poorly calibrated.
     """
-    return (0.5 + logit(probabilities.astype(float)) / (2 * logit(SUREST))).clip(0, 1)
+    return (0.5 + logit(probabilities.astype(float)) / (2 * logit(MAX_PROBABILITY))).clip(0, 1)

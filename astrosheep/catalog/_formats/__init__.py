@@ -2,7 +2,7 @@
 
 A format's module has ``read(request)``, which yields tables: the whole file as one, or else
 chunks of about `CHUNK_BYTES`. One that we write also has ``CAPABILITIES`` and
-``write(fields, meta, chunks, stream)``. One that can pass over rows has ``read_rows(request,
+``write(fields, meta, chunks, stream)``. One that can skip rows has ``read_rows(request,
 wanted)``, which returns the `Wanted` rows and how many there are in all, or else None.
 """
 

@@ -15,12 +15,12 @@ from .text import TextLengths, characters
 
 
 def is_text(kind: pa.DataType) -> bool:
-    """Tell whether a type is any of Arrow's strings or bytes."""
+    """Return whether a type is any of Arrow's strings or bytes."""
     return str(kind).startswith(("string", "large_string", "binary", "large_binary"))
 
 
 def is_number_list(kind: pa.DataType) -> bool:
-    """Tell whether a type is a list of numbers, of any length."""
+    """Return whether a type is a list of numbers, of any length."""
     is_list = pa.types.is_list(kind) or pa.types.is_large_list(kind)
     return is_list and pa.types.is_primitive(kind.value_type)
 

@@ -150,7 +150,7 @@ class Reader:
         return self.table(self.typed(b"".join([*chosen, b"\n"]))), total
 
     def for_one_block(self, sample: Table) -> "Reader":
-        """Return a reader that keeps to its caller's thread, and needs no cell's spelling.
+        """Return a reader that keeps to its caller's thread, and needs no cell's own text.
 
         It tries a sample's types of numbers first.
         """
@@ -273,7 +273,7 @@ def write(
 
 
 def _matters(unit: Any) -> bool:
-    """Tell whether a flux, magnitude or position would be taken for another without its unit."""
+    """Return whether a flux, magnitude or position would be taken for another without its unit."""
     if isinstance(unit, u.MagUnit):
         return unit.physical_unit.is_equivalent(u.Jy)
     is_flux = isinstance(unit, u.UnitBase) and unit.is_equivalent(u.Jy)

@@ -66,7 +66,7 @@ def _all_match(cells: pa.ChunkedArray, pattern: str) -> bool:
 
 
 def _tidy(cells: pa.ChunkedArray, decimal_comma: bool) -> pa.ChunkedArray:
-    """Return numbers as they are typed in the one spelling that Arrow reads."""
+    """Return numbers as they are typed in the only form that Arrow reads."""
     cells = without(pc.utf8_trim_whitespace(cells), f"(?i)^({MISSING_PATTERN})$")
     cells = pc.replace_substring(cells, "\N{MINUS SIGN}", "-")
     if _any(pc.match_substring(cells, "d", ignore_case=True)):  # Fortran's exponent.
@@ -105,7 +105,7 @@ def _floats(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
 
 
 def may_round(numbers: pa.ChunkedArray) -> bool:
-    """Tell whether some floats are too large to have kept every digit of an integer."""
+    """Return whether some floats are too large to have kept every digit of an integer."""
     return any(abs(end or 0) >= EXACT_IN_A_FLOAT for end in pc.min_max(numbers).as_py().values())
 
 

@@ -130,7 +130,7 @@ class _Sample:
         return split(line.lstrip("# ") if _is_comment(line) else line, self.separator)
 
     def has_decimal_commas(self) -> bool:
-        """Tell whether commas are decimal: between semicolons, or where no number has a point."""
+        """Return whether commas are decimal: between semicolons, or where no number has a point."""
         if self.separator in ",;":
             return self.separator == ";"
         cells = [(n, cell) for row in self._full.values() for n, cell in enumerate(row)]
@@ -195,7 +195,7 @@ class _Sample:
                 raise self._refuse(
                     row,
                     f"does not name the {self.width} columns below it. Give each one a name or, "
-                    "if it is no part of the table, put # before it",
+                    "if it is not part of the table, put # before it",
                 )
         return None if is_data else at
 
@@ -219,7 +219,7 @@ class _Sample:
         return best[-1]
 
     def _is_units(self, at: int) -> bool:
-        """Tell whether a line has only units, and at least one that no cell of data would be."""
+        """Return whether a line has only units, and at least one that no cell of data would be."""
         cells, numeric = self.cells(at), self._numeric_below(at)
         if len(cells) != self.width or _numbers(cells) or not numeric:
             return False
@@ -259,7 +259,7 @@ class _Sample:
         return start, units
 
     def _is_types(self, at: int) -> bool:
-        """Tell whether a line has a type for each column, above numbers or no rows at all."""
+        """Return whether a line has a type for each column, above numbers or no rows at all."""
         cells, numeric = self.cells(at), self._numeric_below(at)
         if len(cells) != self.width:
             return False

@@ -1,4 +1,4 @@
-"""Copy the rows of separated text as they are spelled, with further cells after each."""
+"""Copy the rows of separated text unchanged, with further cells after each."""
 
 from typing import NamedTuple
 
@@ -33,8 +33,8 @@ def parse_rows(reader: Reader, block: Lines, columns: list[str]) -> Rows:
         text[ends] = ord(header.separator)
         return Rows(table, pieces(text, ends + 1))
     # A cell has a line break, or a spreadsheet would run it.
-    spelled = parse_block(data, header.names, dict.fromkeys(arrays, pa.string()), header.separator)
-    return Rows(table, [guarded.get(name, spelled[name]) for name in arrays])
+    original = parse_block(data, header.names, dict.fromkeys(arrays, pa.string()), header.separator)
+    return Rows(table, [guarded.get(name, original[name]) for name in arrays])
 
 
 def extended(rows: Rows, further: list[Column], separator: str) -> pa.Buffer:

@@ -58,7 +58,7 @@ class Lines(NamedTuple):
         return cls(data, places[breaks], places[is_quote], is_open)
 
     def has(self, characters: str, places: np.ndarray) -> np.ndarray:
-        """Tell which places have the first byte of one of some characters."""
+        """Return which places have the first byte of one of some characters."""
         is_wanted = np.zeros(256, bool)
         is_wanted[[character.encode()[0] for character in characters]] = True
         return is_wanted[np.frombuffer(self.data, np.uint8)[places]]

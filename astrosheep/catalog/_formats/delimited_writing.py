@@ -27,7 +27,7 @@ def write_rows(stream: BinaryIO, arrays: list[Any], separator: str) -> None:
     """Write arrays as `rows_text`."""
     step = max(_CELLS_A_TASK // len(arrays), 1000)
     tasks = ([a.slice(start, step) for a in arrays] for start in range(0, len(arrays[0]), step))
-    with ThreadPoolExecutor(thread_count()) as pool:  # Spelling out numbers is most of the work.
+    with ThreadPoolExecutor(thread_count()) as pool:  # Formatting numbers is most of the work.
         stream.writelines(pool.map(rows_text, tasks, itertools.repeat(separator)))
 
 
@@ -48,7 +48,7 @@ def rows_text(arrays: list[Any], separator: str, beginnings: pa.Array | None = N
 
 
 def _float_type(array: pa.Array) -> Any:
-    """Return what neighbours must share to be spelled together."""
+    """Return what neighbours must share to be formatted together."""
     return array.type if pa.types.is_floating(array.type) else object()
 
 
@@ -66,7 +66,7 @@ def _spelled(run: list[pa.Array], separator: str, end: str) -> Iterator[Any]:
 
 
 def _floats(run: list[pa.Array], separator: str, end: str) -> pa.Array | None:
-    """Spell floats with orjson, which is three times as fast as Arrow, if all are ordinary."""
+    """Format floats with orjson, which is three times as fast as Arrow, if all are ordinary."""
     values = np.column_stack([from_arrow(array)[0] for array in run]).ravel()
     nulls = sum(array.null_count for array in run)
     # JSON has no NaN or infinity, and a long whole number would be read as an identifier.

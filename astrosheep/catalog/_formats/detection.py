@@ -1,4 +1,4 @@
-"""Tell a file's format from how it begins, whatever it is named."""
+"""Detect a file's format from how it begins, whatever it is named."""
 
 import fnmatch
 import re
@@ -25,7 +25,7 @@ _BEGINNINGS = {
     "ascii.cds": rb"(?s)(?!#).*?(^|\n) *Byte-by-byte Description",
     "ascii": rb" *(?:[^\s,;|'#]++ +)*+'[^'\n,]+ [^'\n,]+'\s",  # Names within single quotes.
 }
-# Where cells hold spaces, only a rule tells where they end.
+# Where cells hold spaces, only a rule shows where they end.
 _RULED = {
     "ascii.fixed_width_two_line": rb'[^\t\n"#]*\n(?=.*---) *-+( +-+)+\s*\n',
     "ascii.rst": rb" *=+( +=+)+\s*\n",

@@ -11,7 +11,7 @@ from astropy.io import fits
 
 from . import check_size
 from .fields import Field, type_code
-from .metadata import MIXINS, Metadata, spell_unit, to_yaml
+from .metadata import MIXINS, Metadata, format_unit, to_yaml
 from .request import parsing
 
 LETTERS = {"b1": "L", "u1": "B", "i2": "I", "i4": "J", "i8": "K", "f4": "E", "f8": "D"}
@@ -80,7 +80,7 @@ def read_header(stream: BinaryIO) -> fits.Header | None:
 
 
 def has_yaml(header: fits.Header) -> bool:
-    """Tell whether a header holds Astropy's description of its table."""
+    """Return whether a header holds Astropy's description of its table."""
     return _BEGIN in header.get("COMMENT", [])
 
 
@@ -108,7 +108,7 @@ def table_header(fields: list[Field], meta: dict[Any, Any], row_bytes: int) -> s
                 spelling[upper] = key
     if any(len(card) > 80 for card in cards):
         cards.insert(len(start), _card("LONGSTRN", "OGIP 1.0"))
-    # The block also tells one row of arrays from a column-wise table.
+    # The block also distinguishes one row of arrays from a column-wise table.
     noted = list(filter(_needs_yaml, fields))
     if noted or others or all(field.shape for field in fields):
         # Astropy 7 cannot read the block without this key.
@@ -154,7 +154,7 @@ def _column_cards(field: Field) -> Iterator[tuple[str, Any]]:
     if field.null is not None:
         yield "TNULL", field.null
     if column.unit is not None:
-        yield "TUNIT", spell_unit(column.unit, "fits")
+        yield "TUNIT", format_unit(column.unit, "fits")
     if dtype.kind == "f" and (shown := re.search(r"(\d*)\.(\d+)([feg])", str(column.format))):
         yield "TDISP", f"{shown[3].upper()}{shown[1] or int(shown[2]) + 8}.{shown[2]}"
     if column.meta.get("ucd"):

@@ -45,7 +45,7 @@ _BASE_UNITS = {
 
 @functools.lru_cache(maxsize=1024)
 def parse_unit(text: str) -> Any:
-    """Return the unit that a catalogue spells in any convention, or an unrecognised unit."""
+    """Return the unit that a string means in any convention, or an unrecognised unit."""
     # Astropy warns of km/s/Mpc, though it is clear enough. `u.Unit` is not called, since it
     # changes the warning filters of every thread.
     top, *below = text.split("/")
@@ -60,7 +60,7 @@ def parse_unit(text: str) -> Any:
     return u.UnrecognizedUnit(text)
 
 
-def spell_unit(unit: Any, convention: str) -> str:
+def format_unit(unit: Any, convention: str) -> str:
     """Return a unit in a format's convention or, if that would change it, in Astropy's."""
     with contextlib.suppress(ValueError, TypeError):
         # Astropy warns as it words its error for a unit that the convention lacks.
@@ -92,7 +92,7 @@ def to_yaml(
         lines = get_yaml_from_header({"cols": columns, "meta": OrderedDict(meta), **more})
     except yaml.YAMLError as error:
         raise ValueError(
-            f"The metadata holds {error.args[-1]!r}, which no file can. Replace it with text, "
+            f"The metadata holds {error.args[-1]!r}, which cannot be saved. Replace it with text, "
             "numbers, quantities, times, coordinates, or lists and dicts of those."
         ) from None
     check_size("header", sum(max(len(line), 80) for line in lines))  # As long as a FITS card.
@@ -140,7 +140,7 @@ class Metadata:
         columns = [self._column(name, *cells) for name, cells in chunk.items()]
         meta = self.meta | ({MIXINS: mixins} if mixins else {})
         if len(named := {column.name: column for column in columns}) < len(columns):
-            raise ValueError("two of its columns have one name")
+            raise ValueError("two of its columns have the same name")
         if len({len(column) for column in columns}) > 1:
             raise ValueError("its columns differ in length")
         table = table_of(named, copy.deepcopy(meta))

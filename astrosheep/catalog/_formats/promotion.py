@@ -30,7 +30,9 @@ class CommonType:
         try:
             self.dtype = np.result_type(*self._seen)
         except np.exceptions.DTypePromotionError:
-            raise ValueError(f"No one type holds {' and '.join(map(str, self._seen))}.") from None
+            raise ValueError(
+                f"No single type can hold {' and '.join(map(str, self._seen))}."
+            ) from None
         if self.dtype.kind != "f":
             return
         whole = all(dtype.kind != "f" for dtype in self._seen)

@@ -50,7 +50,7 @@ class Request:
         return io.TextIOWrapper(self.open(), "utf-8-sig")
 
     def wants(self, name: str) -> bool:
-        """Tell whether a stored column is to be read. A coordinate c is stored as c.ra, c.dec."""
+        """Return whether a stored column is to be read. A coordinate c is stored as c.ra, c.dec."""
         prefixes = itertools.accumulate(name.strip().lower().split("."), "{}.{}".format)
         return self.columns is None or not self.columns.isdisjoint(prefixes)
 

@@ -16,7 +16,7 @@ def characters(text: np.ndarray) -> np.ndarray:
 
 
 def is_ascii(text: np.ndarray) -> bool:
-    """Tell whether fixed-width text is all ASCII."""
+    """Return whether fixed-width text is all ASCII."""
     return bool(characters(text).max(initial=0) < 128)
 
 

@@ -68,7 +68,7 @@ def _ipac_tables(request: Request) -> Iterator[Table]:
         numeric = [column.name for column in empty.itercols() if column.dtype.kind != "U"]
         words = {case(word) for word in MISSING_WORDS for case in (str, str.upper, str.title)}
         gaps = [(word, "0", *numeric) for word in words if numeric]
-        # With no line of types, Astropy must see every row to tell them.
+        # With no line of types, Astropy must see every row to infer them.
         whole = request.whole or len(bars) < 2
         step = None if whole else chunk_rows(_BYTES_A_CHARACTER * len(bars[0]))
         lines = (line.rstrip() for line in itertools.chain([first], read_lines(stream)))

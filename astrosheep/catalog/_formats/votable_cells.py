@@ -36,7 +36,9 @@ def from_words(words: list[str], field: Any, dtype: np.dtype) -> Cells:
     try:
         values, mask = decode(_numbers(words, dtype), field)
     except ValueError as error:
-        raise ValueError(f"its column {field.name} does not keep to its type: {error}") from None
+        raise ValueError(
+            f"its column {field.name} has a value of the wrong type: {error}"
+        ) from None
     return values, missing if mask is None else missing | mask
 
 

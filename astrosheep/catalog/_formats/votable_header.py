@@ -13,7 +13,7 @@ from ..._keys import meaning_of
 from .._columns import find_meta
 from .._positions import angle_unit, position_names
 from .fields import Field, type_code
-from .metadata import MIXINS, spell_unit
+from .metadata import MIXINS, format_unit
 
 DATATYPES = {"u1": "unsignedByte", "i2": "short", "i4": "int", "i8": "long"}
 DATATYPES |= {"f4": "float", "f8": "double", "c8": "floatComplex", "c16": "doubleComplex"}
@@ -63,7 +63,7 @@ def _mark_positions(
         details = elements[name].attrib
         details.setdefault("ucd", f"pos.eq.{axis}" + ("" if has_main else ";meta.main"))
         if table[name].dtype.kind in "iuf":
-            details.setdefault("unit", spell_unit(unit or u.deg, "vounit"))
+            details.setdefault("unit", format_unit(unit or u.deg, "vounit"))
         if system is not None:
             details["ref"] = _SYSTEM_ID
     return system
@@ -128,7 +128,7 @@ def _field(field: Field) -> ElementTree.Element:
         if field.shape:
             element.set("arraysize", "x".join(map(str, field.shape[::-1])))
     if column.unit is not None:
-        element.set("unit", spell_unit(column.unit, "vounit"))
+        element.set("unit", format_unit(column.unit, "vounit"))
     for key in ("ucd", "utype", "xtype"):
         if column.meta.get(key):
             element.set(key, str(column.meta[key]))

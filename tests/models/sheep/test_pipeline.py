@@ -151,7 +151,7 @@ def test_a_large_table_refits_to_the_same_boosters(monkeypatch):
     monkeypatch.setattr(crossfit, "TUNING_ROWS", 100)
     monkeypatch.setattr(crossfit, "PATIENCE", 1)
     monkeypatch.setattr(crossfit, "_BLOCK_ROWS", 50)
-    monkeypatch.setattr(tuning, "_UNHASTENED_ROWS", 100)
+    monkeypatch.setattr(tuning, "_BASE_RATE_ROWS", 100)
     model = train(fold_rows=100, max_trees=40)
     records = [record for stage in model.settings["stages"].values() for record in stage.values()]
     assert all(record["fold_rounds"] <= record["rounds"] <= 40 for record in records)
