@@ -184,7 +184,7 @@ class Classifier:
         if self.device != "cpu" and self._on_gpu is None:
             self._on_gpu = part.estimator.on_gpu(self.device)
         estimator, read = self._on_gpu or part.estimator, self.plan.reader(table)
-        least = WarningFlag.SAFE if self.plan.population.trusted else WarningFlag.UNKNOWN_POPULATION
+        untrusted = None if self.plan.population.trusted else np.array([True])
         # One large array gets huge pages from the system, and fills faster than several small ones.
         floats = iter(np.empty((len(self._outputs), len(table)), np.float32))
         dtypes = {name: RESULT_COLUMNS[name].dtype for name in self._outputs}
@@ -198,16 +198,16 @@ class Classifier:
                 copies.fill(rows)
             sources = read(rows)
             prediction = estimator.predict(sources.photometry.values, sources.log_odds)
-            flags = part.ranges.flags(sources.photometry, least)
-            if prediction.unfamiliar is not None:
-                np.maximum(
-                    flags, prediction.unfamiliar * np.int16(WarningFlag.OUTSIDE_COLOURS), out=flags
-                )
-            if sources.dusty is not None:
-                doubted = sources.dusty & (flags != WarningFlag.TOO_LITTLE_PHOTOMETRY)
-                flags[doubted & (prediction.classes != STAR)] = WarningFlag.DUSTY
-            out["warning_flag"][rows] = flags
             classes, probabilities = prediction.classes, prediction.probabilities
+            dusty = None if sources.dusty is None else sources.dusty & (classes != STAR)
+            out["warning_flag"][rows] = part.ranges.flags(
+                sources.photometry,
+                [
+                    (WarningFlag.OUTSIDE_COLOURS, prediction.unfamiliar),
+                    (WarningFlag.UNKNOWN_POPULATION, untrusted),
+                    (WarningFlag.DUSTY, dusty),
+                ],
+            )
             _CLASS_NAMES.take(classes, out=out["class_pred"][rows], mode="clip")
             chosen = classes.astype(np.intp) * len(classes) + np.arange(len(classes))
             out["confidence"][rows] = probabilities.take(chosen)

@@ -1,7 +1,7 @@
 """The magnitudes and colours that training covers, and the warning flag for every method."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -124,32 +124,39 @@ class SafeRanges:
     def _bands(self) -> list[list[int]]:
         return band_indices(self.inputs)
 
-    @cached_property
-    def _kinds(self) -> np.ndarray:
-        extras = ["error" if item.is_error else "extra" for item in self.inputs]
-        return np.where([item.kind == "extra" for item in self.inputs], extras, "band")
-
-    def flags(self, block: Block, least: WarningFlag = WarningFlag.SAFE) -> np.ndarray:
-        """Return the `WarningFlag` of each source, which is no lower than ``least``."""
+    def flags(
+        self, block: Block, others: Iterable[tuple[WarningFlag, np.ndarray | None]] = ()
+    ) -> np.ndarray:
+        """Return each source's `WarningFlag`, given any other flags and the rows that have each."""
         values = block.values
-        colours, present = np.empty((len(self.colours), values.shape[1]), "f4"), values == values
-        for colour, first, second in zip(colours, *self._pairs.tolist(), strict=True):
-            np.subtract(values[first], values[second], out=colour)
-        usual = _bands_present(self.usual_bands, present)
-        outside = _outside(values, self.magnitudes)
-        flags = outside[self._kinds == "band"].any(axis=0).astype(np.int16)
+        present = values == values
+        measured = present.any(axis=1).tolist()
+        bands, extras, colours = (np.zeros(values.shape[1], bool) for _ in range(3))
+        for index, (item, limits) in enumerate(
+            zip(self.inputs, self.magnitudes.tolist(), strict=True)
+        ):
+            if measured[index] and not item.is_error:
+                _mark_outside(extras if item.kind == "extra" else bands, values[index], *limits)
+        for (first, second), limits in zip(
+            self._pairs.T.tolist(), self.colours.tolist(), strict=True
+        ):
+            if measured[first] and measured[second]:
+                _mark_outside(colours, values[first] - values[second], *limits)
+        flags = bands.view(np.int8)
         self._flag_by_nearest_band(values, present, flags)
+        usual = _bands_present(self.usual_bands, present)
         for flag, applies in [
-            (WarningFlag.OUTSIDE_COLOURS, outside[self._kinds == "extra"].any(axis=0)),
-            (WarningFlag.OUTSIDE_COLOURS, _outside(colours, self.colours).any(axis=0)),
+            (WarningFlag.OUTSIDE_COLOURS, colours | extras),
             (WarningFlag.FEW_BANDS, 2 * usual < len(self.usual_bands)),
             (WarningFlag.NOISY, block.noisy),
             (WarningFlag.SURVEY_REJECTED, block.rejected),
-            (least, np.True_ if least else None),
+            *others,
         ]:
             if applies is not None:
-                np.maximum(flags, applies * np.int16(flag), out=flags)
-        flags[~_has_enough(self._bands, present)] = WarningFlag.TOO_LITTLE_PHOTOMETRY
+                np.maximum(flags, applies.view(np.int8) * np.int8(flag), out=flags)
+        flags[np.flatnonzero(~_has_enough(self._bands, present))] = (
+            WarningFlag.TOO_LITTLE_PHOTOMETRY
+        )
         return flags
 
     @cached_property
@@ -182,8 +189,9 @@ class SafeRanges:
             flags[rows[outside]] = WarningFlag.OUTSIDE_MAGNITUDES
 
 
-def _outside(values: np.ndarray, limits: np.ndarray) -> np.ndarray:
-    return (values < limits[:, :1]) | (values > limits[:, 1:])
+def _mark_outside(marks: np.ndarray, values: np.ndarray, lowest: float, highest: float) -> None:
+    marks |= values < lowest
+    marks |= values > highest
 
 
 def _central_range(values: np.ndarray, upper_tail: float = TAIL) -> np.ndarray:
