@@ -302,14 +302,14 @@ def find_noise(
 
     def find(patterns: Sequence[str], *others: str) -> str:
         kept = [pattern for pattern in patterns if is_sure(pattern)]
-        return names.find([*preset.spellings(kept, own.band), *others], beside=column) or ""
+        return names.find([*preset.names_in_band(kept, own.band), *others], beside=column) or ""
 
     # A survey's magnitudes stand without its fluxes' weights, unless they are made from them.
     weight = find(preset.weights) if flux_scale or own.kind == "flux" else ""
     if flux_scale and (error := find(preset.flux_errors)):
         return Noise(error, "flux", flux_scale), weight
     own_errors = (*preset.errors, f"e_{match.candidate.name}") if match.preset else ()
-    keys = preset.spellings(preset.all_errors, own.band) if names.given else []
+    keys = preset.names_in_band(preset.all_errors, own.band) if names.given else []
     error = find(own_errors, own.error_column, *(key for key in keys if key.lower() in names.given))
     if error and (scale := magnitude_scale(names.unit(error))):
         return Noise(error, scale=scale), weight
@@ -331,7 +331,9 @@ def _reason_to_omit(band: Band, index: int, context: Context) -> str:
         return ""
     is_corrected = matches.found[index].candidate.is_corrected or context.dust.is_known
     if matches.found[main].candidate.is_corrected and not is_corrected:
-        return f"{context.readers[main].column} is corrected for extinction, and this cannot be"
+        return (
+            f"{context.readers[main].column} is corrected for extinction, and this column cannot be"
+        )
     substitute = matches.substitute
     if not substitute or substitute.keeps_shapes or matches.mapped:
         return ""

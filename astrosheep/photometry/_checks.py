@@ -48,7 +48,7 @@ def chosen_column(names: Names, item: Input, match: Match) -> str | None:
             raise ambiguous(columns, match.name)
         return column
     values = names.values(column := match.columns[0])
-    held = "does not hold magnitudes, by its unit"
+    held = "does not hold magnitudes, according to its unit"
     if is_z and are_redshifts(values):
         if candidate.requires or not candidate.least_bands:  # The other bands do not rest on it.
             return None
@@ -110,12 +110,14 @@ def check_survey(names: Names, matches: Sequence[Match]) -> None:
         candidate, survey = match.candidate, match.preset and match.preset.survey
         signs = [_rival_band(names, candidate.name, rival) for rival in _rivals(names, candidate)]
         if candidate.confirmed_by:
-            columns = [column for name in candidate.requires for column in names.spelled(name)]
+            columns = [
+                column for name in candidate.requires for column in names.columns_named(name)
+            ]
             if not any(_mostly(names, column, candidate.confirmed_by) for column in columns):
                 signs.append(columns[0] if columns else None)
         if sign := next(filter(None, signs), None):
             raise OtherSurveyError(
-                f"Column {sign!r} suggests another survey than {survey}, so columns such as "
+                f"Column {sign!r} suggests a survey other than {survey}, so columns such as "
                 f"{match.columns[0]!r} are not read. The table has "
                 f"{list_names(names.table.colnames, 60)}. If they are from {survey}, map each with "
                 "columns= (--column). For another survey's filters, train a model: "
@@ -124,7 +126,7 @@ def check_survey(names: Names, matches: Sequence[Match]) -> None:
 
 
 def _rivals(names: Names, candidate: Candidate) -> list[Rival]:
-    return [rival for rival in candidate.rivals if not names.spelled(rival.unless)]
+    return [rival for rival in candidate.rivals if not names.columns_named(rival.unless)]
 
 
 def _rival_band(names: Names, pattern: str, rival: Rival) -> str | None:
@@ -140,7 +142,7 @@ def _rival_band(names: Names, pattern: str, rival: Rival) -> str | None:
         blue, red = (magnitudes(names.present([pattern], band)) for band in bands)
         return np.abs(magnitudes(column) - (blue + red) / 2)
 
-    for column in names.spelled(pattern.format(rival.band)):
+    for column in names.columns_named(pattern.format(rival.band)):
         if _is_namesake(names, column) or not len(names.values(column)):
             continue
         if not rival.between:

@@ -80,7 +80,7 @@ class ColourCheck:
             blue, (_, item, column, _, _) = (self.bands[n] for n in self._pairs[pair])
             raise ValueError(
                 f"The colour {blue.column} - {column} is typically "
-                f"{np.median(colours[pair, judged[pair]]):.2f}, which real sources' is not. "
+                f"{np.median(colours[pair, judged[pair]]):.2f}, which is implausible. "
                 f"{item.name} is read in {'Vega' if item.vega_offset else 'AB'} magnitudes unless "
                 f"its unit says otherwise: set the unit of {column!r} to mag(AB), mag(Vega) or a "
                 "flux, or check that both columns hold the bands that they are named for."

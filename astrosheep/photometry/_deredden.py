@@ -23,9 +23,9 @@ _MARK = ColumnSpec("1 if corrected for extinction, 0 if that is unknown", "meta.
 def deredden(
     table: Source, *, ebv: str | None = None, coefficients: Mapping[str, float] | None = None
 ) -> Table:
-    """Correct a table's photometry for Galactic extinction, once.
+    """Correct a table's photometry for Galactic extinction.
 
-    `~astrosheep.classify` and `~astrosheep.train` do this for themselves, on a copy.
+    `~astrosheep.classify` and `~astrosheep.train` do this automatically, on a copy.
 
     Parameters
     ----------
@@ -41,7 +41,7 @@ def deredden(
     `~astropy.table.Table`
         A corrected copy. ``meta["AS_DERED"]`` and the column ``dereddened`` record the
         correction, and ``meta["AS_NDRED"]`` counts the rows that this call changed. A
-        table that is corrected already comes back as it is.
+        table that has either record is returned unchanged.
     """
     given, table = table, as_table(table)
     result = table.copy()

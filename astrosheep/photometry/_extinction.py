@@ -110,7 +110,7 @@ class Dust:
 
     def _in_band(self, survey: str, source: ExtinctionColumn, band: str) -> Extinction | None:
         names, name = self._matcher.names, source.name.format(band)
-        if source.minus and not names.spelled(source.minus.format(band)):
+        if source.minus and not names.columns_named(source.minus.format(band)):
             return None
         if not (column := names.find([name])):
             return None

@@ -27,7 +27,7 @@ class Input:
     name : str
         The survey's own column name, which is the key to use in ``columns=``.
     kind : {"magnitude", "flux", "extra"}
-        How the survey gives it. An extra is no band.
+        How the survey gives it. An extra is any feature that is not a band.
     survey, family, band : str
         Such as "SDSS", "psf" and "r". They are empty for a column with no preset.
     wavelength : float

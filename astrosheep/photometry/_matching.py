@@ -117,7 +117,7 @@ class Matcher:
         if item.kind == "extra":
             column = find_name(self.names.table.colnames, name)
             return Match([column], name, preset, Candidate(name)) if column else None
-        if not (columns := self.names.spelled(name)):
+        if not (columns := self.names.columns_named(name)):
             return None
         owner = self.owners.get(columns[0])
         if preset and owner and owner.preset and owner.preset.survey != preset.survey:
@@ -130,7 +130,7 @@ class Matcher:
         for key, column in self._mapped.items():
             index, by_key = _keyed_input(inputs, key)
             if list(self._mapped.values()).count(column) > 1:
-                raise ValueError(f"columns= gives {column!r} for two inputs. A column is one.")
+                raise ValueError(f"columns= gives {column!r} for two inputs. Use it for only one.")
             item, owner = inputs[index], self.owners.get(column)
             if owner and owner.preset in sources(item) and not owner.candidate.least_bands:
                 mapped[index] = owner._replace(columns=[column], name=column)
@@ -155,8 +155,8 @@ class Matcher:
 def candidate_bands(names: Names, preset: Preset, candidate: Candidate) -> Bands:
     """Return the bands that have a candidate's name, whatever else the table has."""
     bands: Bands = {}
-    for band, name in _spellings(preset, candidate.name):
-        columns = names.spelled(name)
+    for band, name in _band_names(preset, candidate.name):
+        columns = names.columns_named(name)
         if candidate.is_text:
             columns = [column for column in columns if is_text(names.table[column])]
         if candidate.least_bands:
@@ -222,14 +222,14 @@ def _is_other_family(inputs: Sequence[Input], item: Input, owner: Match) -> bool
 def _candidate_named(preset: Preset | None, band: str, name: str) -> Candidate:
     """Return the last, and so least demanding, of a preset's candidates that have a name."""
     for candidate in reversed(preset.candidates if preset else ()):
-        if preset and name.lower() in map(str.lower, preset.spellings([candidate.name], band)):
+        if preset and name.lower() in map(str.lower, preset.names_in_band([candidate.name], band)):
             return candidate
     return Candidate(name)
 
 
 @functools.cache
-def _spellings(preset: Preset, name: str) -> list[tuple[str, str]]:
-    return [(band, s) for band in preset.filters for s in preset.spellings([name], band)]
+def _band_names(preset: Preset, name: str) -> list[tuple[str, str]]:
+    return [(band, s) for band in preset.filters for s in preset.names_in_band([name], band)]
 
 
 @functools.cache
@@ -238,7 +238,7 @@ def _presets_by_name() -> dict[str, list[Preset]]:
     index: dict[str, list[Preset]] = {}
     for preset in PRESETS:
         for candidate in preset.candidates:
-            for _, name in _spellings(preset, candidate.name):
+            for _, name in _band_names(preset, candidate.name):
                 index.setdefault(name.lower(), []).append(preset)
     return index
 
@@ -250,5 +250,5 @@ def _companions() -> set[str]:
     for p in PRESETS:
         dust = (column.name for column in SURVEYS[p.survey].extinction if not column.minus)
         for name in (*p.all_errors, *p.flux_errors, *p.weights, *p.signal_to_noise, *dust):
-            names.update(spelled.lower() for _, spelled in _spellings(p, name))
+            names.update(written.lower() for _, written in _band_names(p, name))
     return names

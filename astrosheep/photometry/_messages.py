@@ -1,4 +1,4 @@
-"""What a user is told of a table's columns: why some are not read, and which would help."""
+"""Messages about a table's columns: why some are not read, and which would help."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -34,11 +34,13 @@ def unread_columns(
         doubts = _doubts(names, source).items()
         reasons |= {column: f"{doubt}; if it is, map it with columns=" for column, doubt in doubts}
     for column, (_, _, preset, _) in matcher.owners.items():
-        reason = "the model does not read this band, or has it from another column"
+        reason = "the model does not use this band, or reads it from another column"
         if preset and all(item.preset is not preset for item in inputs):
             reason = f"the model does not read {preset.survey} {preset.family}"
         reasons[column_of(names.table, column)] = reason
-    return {name: reasons.get(name, "not one of the model's inputs by its name") for name in unread}
+    return {
+        name: reasons.get(name, "its name matches none of the model's inputs") for name in unread
+    }
 
 
 def _doubts(names: Names, preset: Preset) -> dict[str, str]:
@@ -82,7 +84,9 @@ def refusal(matcher: Matcher, models: Mapping[str, Sequence[Input]]) -> OtherSur
         needs = f"The model needs {what} ({list_names([item.name for item in wanted[0]], 10)})."
         instead = "Leave out model= (--model) to try the pretrained models, or"
     if not surveys:
-        return OtherSurveyError(f"{needs} {columns} Map any under other names with {keys}.")
+        return OtherSurveyError(
+            f"{needs} {columns} If it has them under other names, map them with {keys}."
+        )
     if optical := _described(matcher, presets, is_optical=True):
         return OtherSurveyError(f"The table has {optical}. {needs} {instead} {_TRAIN}.")
     only = f", only {others}" if (others := _described(matcher, presets, is_optical=False)) else ""
@@ -90,7 +94,7 @@ def refusal(matcher: Matcher, models: Mapping[str, Sequence[Input]]) -> OtherSur
     note = f" {list_names(doubts)} {next(iter(doubts.values()))}." if doubts else ""
     return OtherSurveyError(
         f"No survey's optical bands were recognised{only}. {columns}{note} {needs} If the table "
-        f"has those very filters under other names, map them with {keys}. If it has no optical "
+        f"has the same filters under other names, map them with {keys}. If it has no optical "
         f"bands, add them by position with astrosheep query. For any other filters, {_TRAIN}."
     )
 

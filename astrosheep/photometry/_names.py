@@ -92,10 +92,10 @@ class Names:
 
     @property
     def lower_case(self) -> KeysView[str]:
-        """Every name that `spelled` might find."""
+        """Every name that `columns_named` might find."""
         return self._entries.keys()
 
-    def spelled(self, name: str, beside: str = "") -> list[str]:
+    def columns_named(self, name: str, beside: str = "") -> list[str]:
         """Return every column of a name, in any letter case and with any join's suffix.
 
         Left out are those of another catalogue than the column ``beside``.
@@ -119,7 +119,8 @@ class Names:
     def present(self, names: Iterable[str], band: str = "", beside: str = "") -> str | None:
         """Return a column of the first of some names that the table has."""
         return next(
-            (c for name in names for c in self.spelled(name.replace("{}", band), beside)), None
+            (c for name in names for c in self.columns_named(name.replace("{}", band), beside)),
+            None,
         )
 
     def find(self, names: Sequence[str], beside: str = "") -> str | None:
@@ -128,7 +129,7 @@ class Names:
             if name.lower() in self.given:
                 return self.given[name.lower()]
         for name in names:
-            if columns := self.spelled(name, beside):
+            if columns := self.columns_named(name, beside):
                 return self.one_of(columns, name, beside)
         return None
 

@@ -59,6 +59,16 @@ class ColumnPlan:
         The reason for each column that looks like photometry and is not read.
     would_help : str
         A sentence on the absent columns that would help most; empty if there are none.
+
+    Notes
+    -----
+    A table must have at least one of the model's optical bands, and no column is read as two
+    inputs. Columns given in ``columns=`` count towards a set of generic names such as ugriz.
+    Those that are mapped to fluxes but look like magnitudes are refused.
+
+    In a column named ``z``, only values above 10 are magnitudes. A pixel coordinate ``y``, a
+    velocity ``v`` or Johnson V is not mistaken for a band that SDSS lacks. A catalogue's suffix
+    is recognised if it names a survey, or if the position columns have it too.
     """
 
     inputs: tuple[Input, ...]

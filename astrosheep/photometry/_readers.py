@@ -158,7 +158,7 @@ class Marks(Record):
                     wanted.setdefault((in_band, codes), (reader.column,) * 2)
         by_codes: dict[Codes, dict[str, str]] = {}
         for (name, codes), (beside, band) in wanted.items():
-            for column in context.names.spelled(name, beside):
+            for column in context.names.columns_named(name, beside):
                 if cells_of(context.names.table[column])[0].ndim == 1:
                     by_codes.setdefault(codes, {})[column] = band
         return tuple(cls(codes, tuple(columns.items())) for codes, columns in by_codes.items())

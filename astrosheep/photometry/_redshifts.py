@@ -35,7 +35,7 @@ def find_redshift(table: Table, name: str | None = "redshift") -> str | None:
 
 def _redshift_called_z(names: Names) -> str | None:
     columns = []
-    for name in names.spelled("z"):
+    for name in names.columns_named("z"):
         with contextlib.suppress(ValueError):  # It may hold words.
             columns += [name] if are_redshifts(measured_values(names.table, name)) else []
     return names.one_of(columns, "z") if columns else None

@@ -1,7 +1,11 @@
-"""The surveys that astrosheep knows, as data. The manual gives the sources of the figures.
+"""The surveys that astrosheep recognises, as data. Each module gives the sources of its figures.
 
-Extinction coefficients go with unscaled SFD98 E(B-V). Depths are rough: they only scale the
-noise that training adds, and soften fluxes.
+Extinction coefficients multiply unscaled SFD98 E(B-V). A "quoted" value was read in public code or
+notes that cite the paper, and was not checked against it. "Interpolated" values are our own: they
+follow those of Schlafly & Finkbeiner (2011) for SDSS and UKIRT, in the logarithm of wavelength.
+
+Depths are rough, and were not confirmed in the surveys' documents. They only scale the noise that
+training adds, and soften fluxes.
 """
 
 from ._decam import DECAM, DES, LEGACY

@@ -1,4 +1,8 @@
-"""DES, DELVE and the Legacy Surveys, and the families that any of them can give."""
+"""DES, DELVE and the Legacy Surveys, and the families that any of them can give.
+
+The coefficients are from DES DR1 and from the Legacy Surveys' catalogue pages. DES Gold's
+"corrected" magnitudes include more than dust, so the extinction is never derived from them.
+"""
 
 from typing import Any
 

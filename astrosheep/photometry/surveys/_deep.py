@@ -1,4 +1,19 @@
-"""KiDS, HSC, Rubin and Euclid."""
+"""KiDS, HSC, Rubin and Euclid. Their markers and wavelengths are not confirmed in their documents.
+
+KiDS
+    That DR4 is corrected for extinction was seen in one published row. MAG_AUTO takes SDSS's
+    coefficient for r. FLUX_GAAP is not read, since its units are instrumental.
+HSC
+    The coefficients are from the HSC configuration of the LSST Science Pipelines, which credits
+    M. Tanaka. The names are those of the Multimodal Universe's HSC table.
+Rubin
+    The coefficients are from table 6 of Schlafly & Finkbeiner (2011), quoted. The names and the
+    unit are those of DP1's schema.
+Euclid
+    The coefficients are interpolated, or are those of DECam, HSC and Pan-STARRS. The factor on
+    gal_ebv rests on one user's report. The names and the unit are from IRSA's tutorial on the MER
+    catalogue.
+"""
 
 from ._types import (
     EXTENDEDNESS,

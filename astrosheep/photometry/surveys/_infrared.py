@@ -1,4 +1,10 @@
-"""VISTA, UKIDSS, 2MASS and WISE, all in Vega magnitudes."""
+"""VISTA, UKIDSS, 2MASS and WISE, all in Vega magnitudes.
+
+VISTA's coefficients follow the Fitzpatrick (1999) law for a 7000 K source, with Z and Y
+interpolated, and 2MASS takes VISTA's. UKIDSS's are from Schlafly & Finkbeiner (2011), quoted, with
+Y interpolated, and its AB - Vega is from Hewett et al. (2006), quoted. WISE's are from the Legacy
+Surveys' catalogue pages.
+"""
 
 from ._types import Candidate, Filter, Preset, Survey, extra, in_bands, interpolated, named
 

@@ -1,4 +1,8 @@
-"""S-PLUS and J-PLUS, whose broad bands have names like SkyMapper's."""
+"""S-PLUS and J-PLUS, whose broad bands have names like SkyMapper's.
+
+The coefficients are interpolated, and S-PLUS's agree with its own client's. The names and
+wavelengths are from users' public scripts.
+"""
 
 from ._types import Preset, Survey, interpolated, named
 

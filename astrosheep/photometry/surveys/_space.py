@@ -1,4 +1,10 @@
-"""GALEX and Gaia."""
+"""GALEX and Gaia.
+
+GALEX's coefficients are those that public code applies to VizieR's table. Zhang & Yuan's package
+extinction_coefficient has 6.97 and 7.29 instead, and is the source of Gaia's. Gaia's AB - Vega is
+from the zero points of Riello et al. (2021), quoted. Its fluxes are instrumental, and are not read.
+It sees only a galaxy's core, so beside an optical survey it never sets the safe range or counts.
+"""
 
 from ._types import Candidate, Filter, Preset, Survey, named
 

@@ -118,7 +118,7 @@ class Preset:
         """Every name of its errors in magnitudes."""
         return *self.errors, *(f"e_{candidate.name}" for candidate in self.candidates)
 
-    def spellings(self, names: Sequence[str], band: str) -> list[str]:
+    def names_in_band(self, names: Sequence[str], band: str) -> list[str]:
         """Return some names in one band, under each of that band's own names."""
         labels = (band, *self.filters[band].aliases) if band in self.filters else (band,)
         return [name.replace("{}", label) for name in names for label in labels]

@@ -1,4 +1,8 @@
-"""SDSS, Pan-STARRS and SkyMapper."""
+"""SDSS, Pan-STARRS and SkyMapper.
+
+The coefficients of SDSS and Pan-STARRS are from Schlafly & Finkbeiner (2011). SkyMapper's follow
+the Fitzpatrick (1999) law for a 7000 K source.
+"""
 
 from typing import Any
 
