@@ -1,8 +1,10 @@
 """Draw the pictures in docs/images: ``python docs/make_figures.py [NAME ...]``.
 
-With ASTROSHEEP_DATA set they show real test rows, and otherwise simulated ones. Each says which.
+With ASTROSHEEP_DATA set they show real rows, and otherwise simulated ones. Each says which.
 """
 
+import contextlib
+import doctest
 import os
 import shutil
 import subprocess
@@ -22,6 +24,7 @@ IMAGES = Path(__file__).parent / "images"
 DATA = Path(os.environ["ASTROSHEEP_DATA"], "data") if "ASTROSHEEP_DATA" in os.environ else None
 SIMULATED = "Simulated sources, which say nothing about accuracy on the sky"
 REAL = "Real SDSS + WISE sources with spectra, none used in training; the SDSS model"
+WILLMAN = "The same code on a real SDSS field of 0.79 square degrees, one of those used in training"
 SOURCE = REAL if DATA else SIMULATED
 
 
@@ -100,6 +103,56 @@ def umap():
     return figure
 
 
+def real_field(name):
+    return astrosheep.read(DATA.parent / "sky" / f"{name}.fits")
+
+
+def example(page, note=SIMULATED, **real):
+    """Run a worked example's own code, with real data in place of its simulated data."""
+    text = (Path(__file__).parent / "examples" / f"{page}.rst").read_text()
+    names = dict(real)
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        for step in doctest.DocTestParser().get_examples(text):
+            if not (real and "# Simulated" in step.source):
+                with contextlib.redirect_stdout(None):
+                    exec(step.source, names)
+    names["figure"].supxlabel(note, x=0.995, ha="right", fontsize="small", color="0.35")
+    return names["figure"]
+
+
+def quasars():
+    return DATA and example("quasars", WILLMAN, field=real_field("willman1_train"))
+
+
+def counterparts():
+    return example("counterparts")
+
+
+def cluster():
+    note = "The same code on real Pan-STARRS sources within 10 arcmin of M67"
+    bands = "gMeanPSFMag", "iMeanPSFMag"
+    return DATA and example("cluster", note, field=real_field("panstarrs_m67_test"), bands=bands)
+
+
+def galaxies():
+    return DATA and example("galaxies", WILLMAN, field=real_field("willman1_train"))
+
+
+def explanation():
+    """Draw a distant quasar with WISE as a field's source, among the rows of its table."""
+    if not DATA:
+        return None
+    result = astrosheep.classify(DATA / "sdss_wise_train.fits", population="field")
+    distant = (result["class"] == "QSO") & (np.abs(result["redshift"] - 2.7) < 0.2)
+    row = int(np.flatnonzero(distant & (result["warning_flag"] == 0) & (result["p_qso"] > 0.9))[0])
+    figure = plots.explanation(result, row).figure
+    note = (
+        f"A real quasar of the training set, whose spectrum has z = {result['redshift'][row]:.2f}"
+    )
+    figure.supxlabel(note, x=0.995, ha="right", fontsize="small", color="0.35")
+    return figure
+
+
 def report():
     """Photograph the top of a report, if Chromium is installed."""
     if not shutil.which("chromium"):
@@ -122,7 +175,8 @@ def report():
 
 if __name__ == "__main__":
     IMAGES.mkdir(exist_ok=True)
-    for make in overview, sky, catalogue, calibration, gaia, umap, report:
+    examples = quasars, counterparts, cluster, galaxies, explanation
+    for make in overview, sky, catalogue, calibration, gaia, umap, *examples, report:
         if make.__name__ in (sys.argv[1:] or [make.__name__]):
             if picture := make():
                 save = picture.savefig if isinstance(picture, Figure) else picture.save

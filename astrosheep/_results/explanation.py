@@ -15,6 +15,7 @@ from .._schema.flags import WarningFlag
 from .._schema.result import Result
 from ..catalog._catalogue import Catalogue, Source
 from ..photometry._inputs import MORPHOLOGY, Input, family_indices
+from .given_class import certain_of
 from .recorded import recorded_plan
 
 _INFRARED_MICRONS = 1.01
@@ -127,6 +128,11 @@ class Explanation:
             found = part.estimator.predict(values, -odds).probabilities
             odds += np.log(found.clip(_LEAST_PROBABILITY))
         return odds + part.correction(values) if part.correction else odds
+
+    def redshift(self, code: int) -> list[float]:
+        """Return the redshift and its 68% interval, if the source is of a class."""
+        columns = self.plan.part.estimator.predict(self.values[:, None], certain_of(code)).columns
+        return [float(columns[name][0]) for name in ("z_phot", "z_phot_lo", "z_phot_hi")]
 
     def table(self) -> Table:
         """Return what `explain` does."""

@@ -71,6 +71,11 @@ class RedshiftRange(NamedTuple):
         return inside
 
 
+def certain_of(code: int) -> np.ndarray:
+    """Return the log odds, as classes x 1, that leave one class alone possible."""
+    return np.where(np.arange(len(CLASSES)) == code, 0, -_CERTAIN).astype("f4")[:, None]
+
+
 def photometry_of(plan: Plan, table: Table, rows: np.ndarray) -> Table:
     """Return some rows of those columns that a plan reads."""
     names = [name for name in table.colnames if name in plan.reads] or table.colnames[:1]
@@ -134,12 +139,12 @@ def _predict(
 ) -> None:
     """Fill in what the model gives when the class, whose probability is ``p``, is the likeliest."""
     read, estimator = plan.reader(table), plan.part.estimator
-    others = (np.arange(len(CLASSES)) != code)[:, None].astype("f4")
+    others = certain_of(code) < 0
 
     def work(rows: slice) -> None:
         sources, own = read(rows), p[rows].clip(1e-30, 0.75)
         values, odds = sources.photometry.values, sum(sources.terms.values())
-        certain = estimator.predict(values, -_CERTAIN * others).columns
+        certain = estimator.predict(values, certain_of(code)).columns
         likely = estimator.predict(values, odds + np.log(own / (1 - own) / 3) * others)
         # p_z_outlier allows for a wrong class. It is linear in the class's probability, so two
         # answers in which the class wins give its value at the probability that the class has.

@@ -10,6 +10,7 @@ from .._models.model import Model
 from .._results.band_names import band_label
 from .._results.explanation import Explanation, colour_indices
 from .._results.recorded import recorded_plan
+from .._schema.classes import QSO
 from .._schema.result import Result
 from ..catalog._positions import position_names
 from ._diagram import Tally
@@ -17,7 +18,6 @@ from ._explanation import position_text, probability_text
 from ._rows import Layout, Rows
 
 LISTED, EXPLAINED = 10, 3
-_REDSHIFTS = ("z_phot_qso", "z_phot_lo", "z_phot_hi")
 
 
 class Candidates(Tally):
@@ -30,8 +30,7 @@ class Candidates(Tally):
         layout.need_probabilities()
         self._plan = recorded_plan(layout.first, model, layout.prefix)
         self._ranking = "p_selected" if view.has("p_selected") else "p_qso"
-        own = map(view.name, (self._ranking, *_REDSHIFTS))
-        layout.need([*self._plan.reads, *filter(layout.has, own)])
+        layout.need([*self._plan.reads, view.name(self._ranking)])
         with contextlib.suppress(ValueError):
             layout.need(position_names(layout.first))
         self._best: list[tuple[tuple[float, float], int, Any]] = []
@@ -66,7 +65,8 @@ class Candidates(Tally):
             cells["Magnitude"] = f"{band_label(inputs[index])} = {source.values[index]:.2f}"
         for name in filter(view.has, ("p_qso", "p_selected")):
             cells[name] = probability_text(view.floats(name)[0])[2:].removeprefix("= ")
-        if all(map(view.has, _REDSHIFTS)):
-            redshifts = (view.floats(name)[0] for name in _REDSHIFTS)
-            cells["Redshift (68% interval)"] = "{:.2f} ({:.2f} to {:.2f})".format(*redshifts)
+        if "z_phot_qso" in self._plan.part.estimator.outputs:
+            cells["Redshift (68% interval)"] = "{:.2f} ({:.2f} to {:.2f})".format(
+                *source.redshift(QSO)
+            )
         return cells

@@ -77,7 +77,8 @@ def provenance(result: Result) -> tuple[dict[str, str], dict[str, str]]:
         if found := keys.get(result.key(key)):
             own[info.meaning] = _cut(rest.pop(found))
     made = result.provenance
-    own.pop(KEYS[Key.COLUMN_PLAN].meaning, None)
+    for key in Key.COLUMN_PLAN, Key.WOULD_HELP:
+        own.pop(KEYS[key].meaning, None)
     if made.inputs:  # By the table's own names, and not the model's.
         own[KEYS[Key.INPUTS].meaning] = _cut(", ".join(made.inputs.values()))
     if made.safe_range:

@@ -269,7 +269,7 @@ def _draw_terms(source: Explanation, ax: Axes) -> None:
 
 
 def _factor_text(powers: float) -> str:
-    sign = "\N{MULTIPLICATION SIGN}" if powers >= 0 else "\N{DIVISION SIGN}"
+    sign = "\N{MULTIPLICATION SIGN}" if powers > -0.02 else "\N{DIVISION SIGN}"
     if abs(powers) > _LONGEST_BAR:
         return f"{sign} >10$^{_LONGEST_BAR}$"
     factor = float(f"{10 ** abs(powers):.2g}")
@@ -279,24 +279,21 @@ def _factor_text(powers: float) -> str:
 def _draw_redshifts(source: Explanation, ax: Axes) -> None:
     """Draw p(z) as a galaxy and as a quasar, unless one is far less likely than the other."""
     edges, p = np.linspace(0, 7, 701), source.probabilities[:STAR] + 1e-30
-    view, top = source.source, 0.5
+    estimator, z, top = source.plan.part.estimator, centres(edges), 0.5
     for code in np.flatnonzero(p > 0.02 * p.max()).tolist():
+        best, low, high = source.redshift(code)
+        if np.isnan(best):  # The model knows only the other class's redshifts.
+            continue
         weights = np.eye(STAR, dtype="f4")[:, [code]]
-        with contextlib.suppress(ValueError):  # The model may know only one class's redshifts.
-            cdf = source.plan.part.estimator.redshift_cdf(source.values[:, None], edges, weights)[0]
-            cdf = (cdf - cdf[0]) / (cdf[-1] - cdf[0])
-            low, high, end = np.interp([0.16, 0.84, 0.99], cdf, edges)
-            z, density = centres(edges), np.diff(cdf) / np.diff(edges)
-            name = f"If a {SINGULAR[code].lower()}: {low:.2f} to {high:.2f}"
-            if view.has(column := f"z_phot_{CLASSES[code].lower()}"):
-                name = name.replace(": ", f": z = {view.floats(column)[0]:.2f} (") + ")"
-            ax.plot(z, density, color=COLOUR[code], linewidth=1.3, label=name)
-            ax.fill_between(
-                z, density, where=(z > low) & (z < high), color=COLOUR[code], alpha=0.25, lw=0
-            )
-            top = max(top, 1.15 * end)
-    ax.set(
-        xlim=(0, min(top, 7)), ylim=(0, 1.25 * ax.get_ylim()[1]), xlabel="Redshift", ylabel="$p(z)$"
-    )
-    ax.set_title("Redshift, with its central 68%", size="medium")
-    ax.legend(loc="upper right", **LEGEND)
+        cdf = estimator.redshift_cdf(source.values[:, None], edges, weights)[0]
+        cdf = (cdf - cdf[0]) / (cdf[-1] - cdf[0])
+        density, colour = np.diff(cdf) / np.diff(edges), COLOUR[code]
+        name = f"If a {SINGULAR[code].lower()}: z = {best:.2f} ({low:.2f} to {high:.2f})"
+        ax.plot(z, density, color=colour, linewidth=1.3, label=name)
+        ax.fill_between(z, density, where=(z > low) & (z < high), color=(colour, 0.25), lw=0)
+        top = max(top, 1.15 * np.interp(0.99, cdf, edges))
+    ax.set(xlim=(0, min(top, 7)), ylim=(0, 1.3 * ax.get_ylim()[1]))
+    ax.set(xlabel="Redshift", ylabel="$p(z)$")
+    ax.set_title("Redshift, with its 68% interval", size="medium")
+    if ax.lines:
+        ax.legend(loc="upper right", **LEGEND)
