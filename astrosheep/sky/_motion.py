@@ -42,6 +42,9 @@ _QUASARS, _EXTENDED, _STARS = _Density(1.1, 8), _Density(2.5, 2), _Density(1, 2)
 _STARS_SPREAD = np.array([[0.4], [4], [4]], np.float32)  # In mas and mas/yr.
 # The bounds on the logarithm of a class's odds against a star.
 _QUASAR_FLOOR, _GALAXY_FLOOR, _CEILING = math.log(1e-4), math.log(1e-2), math.log(1e3)
+# Gaia gives few galaxies a clean solution, so one counts by this much for a quasar against a
+# galaxy. It is clean up to the first ruwe and parallax error, and not at all from the second.
+_CLEAN_ODDS, _CLEAN_RUWE, _CLEAN_ERROR = math.log(10), (1.2, 1.4), (0.5, 1.0)
 
 
 class Astrometry(NamedTuple):
@@ -50,6 +53,7 @@ class Astrometry(NamedTuple):
     rows: Rows
     values: np.ndarray
     errors: np.ndarray  #: Multiplied by ``ruwe`` where that is over 1.
+    ruwe: np.ndarray | None
     correlations: list[np.ndarray] | None  #: In the order of ``CORRELATIONS``.
 
     def chi_square(self, zero_point: np.ndarray | float) -> tuple[np.ndarray, np.ndarray | float]:
@@ -123,12 +127,12 @@ class AstrometryReader:
             valid &= (errors > 0) & (errors < _LARGEST_ERROR)
             if not valid.all():
                 errors[:, ~valid.all(axis=0)] = np.nan
+            ruwe = correlations = None
             if "ruwe" in self._read:
-                errors *= np.fmax(self._read["ruwe"](which), 1)
-            correlations = None
+                errors *= (ruwe := np.fmax(self._read["ruwe"](which), 1))
             if any(name in self._read for name in CORRELATIONS):
                 correlations = [self._correlation(name, which, count) for name in CORRELATIONS]
-        return Astrometry(solved, values, errors, correlations)
+        return Astrometry(solved, values, errors, ruwe, correlations)
 
     def _errors(self, motion: str, rows: Rows) -> np.ndarray:
         if read := self._read.get(f"{motion}_error"):
@@ -152,10 +156,21 @@ class AstrometryReader:
             star = _STARS.log((np.square(found.values) / widened).sum(axis=0))
             star += 0.5 * np.log((variances / widened).prod(axis=0) * determinant)
             quasar = _QUASARS.log(chi_square) - star
+            unlikely = _CLEAN_ODDS * _falling(found.errors[0], *_CLEAN_ERROR)
             # A galaxy may be measured far worse. That excuses a motion, but is no evidence for it.
-            galaxy = np.maximum(quasar, np.minimum(_EXTENDED.log(chi_square) - star, 0))
-        for code, odds, floor in (QSO, quasar, _QUASAR_FLOOR), (GALAXY, galaxy, _GALAXY_FLOOR):
-            np.minimum(np.maximum(odds, floor, out=odds), _CEILING, out=odds)
+            excused = _EXTENDED.log(chi_square) - star
+            if found.ruwe is not None:
+                unlikely *= _falling(found.ruwe, *_CLEAN_RUWE)
+                excused -= unlikely
+            excused = np.minimum(np.maximum(quasar, excused), 0)
+            quasar = np.minimum(quasar, _CEILING)
+            galaxy = np.maximum(np.maximum(quasar, _GALAXY_FLOOR) - unlikely, excused)
+        for code, odds in (QSO, np.maximum(quasar, _QUASAR_FLOOR)), (GALAXY, galaxy):
             odds[odds != odds] = 0
             term[code, found.rows] = odds
         return term
+
+
+def _falling(values: np.ndarray, start: float, end: float) -> np.ndarray:
+    """Return 1 up to one value and 0 from another, with a straight line between."""
+    return np.minimum(np.maximum((end - values) * (1 / (end - start)), 0), 1)

@@ -64,7 +64,8 @@ def test_a_dense_download_of_spectra_has_no_limit(plain):
     spectra = simulate(len(OTHER), seed=8)
     spectra["ra"], spectra["dec"] = OTHER["ra"], OTHER["dec"]
     for table in spectra, spectra["ra", "dec", *OPTICAL]:
-        assert_same_results(classify(table, plain), classify(table, plain, population="targets"))
+        result = classify(table, plain, ignore=["position"])
+        assert_same_results(result, classify(table, plain, population="targets"))
 
 
 @pytest.mark.parametrize("thinned", [False, True])
@@ -83,8 +84,8 @@ def test_with_no_area_a_field_is_flagged(plain, thinned):
 def test_targets_of_any_mix_are_not_flagged(plain, mix):
     result = classify(simulate(2000, mix=mix, seed=7), plain)
     assert (result.meta["AS_POP"], result.meta["AS_PFROM"]) == ("targets", "model")
-    without = classify(simulate(2000, mix=mix, seed=7)["ra", "dec", *OPTICAL], plain)
-    assert_same_results(without, result)
+    without = simulate(2000, mix=mix, seed=7)["ra", "dec", *OPTICAL]
+    assert_same_results(classify(without, plain, ignore=["position"]), result)
     assert np.mean(result["warning_flag"] == 0) > 0.95
 
 
