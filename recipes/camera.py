@@ -91,6 +91,8 @@ class Release:
         The share that have each of these; the last is among those with WISE.
     extended_above : (float, float)
         A source is extended if psf - total passes the first, plus the second times its noise.
+    wrong_type : float
+        The share of sources whose morphology is wrong whatever their shape.
     """
 
     name: str
@@ -109,6 +111,7 @@ class Release:
     twomass: float = 0
     forced_wise: float = 0.3
     extended_above: Sequence[float] = (0.145, 0)
+    wrong_type: float = 0.004
     fields: Sequence[RealField] = ()
 
 
@@ -153,6 +156,8 @@ class Camera:
         The magnitudes between which a field's sources get flag 0, by the name of an input.
     targets, target_shares : list of Spectra, list of float
         The rows for spectroscopic samples, if the survey has any, and their mix of classes.
+    teachers : int
+        How many larger networks learn those rows first. They pay where the rows are real.
     """
 
     name: str
@@ -164,6 +169,7 @@ class Camera:
     safe: Mapping[str, Sequence[float]]
     releases: Sequence[Release]
     to_ab: Sequence[float] | float = 0
+    teachers: int = 0
     targets: Sequence[Spectra] = ()
     target_shares: Sequence[float] = field(default=(0.6, 0.19, 0.21))
 

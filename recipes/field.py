@@ -130,13 +130,13 @@ def fit_field(
     return estimator_of(network, _EQUAL, smooth=True)  # The logits hold the sky's counts already.
 
 
-def estimator_of(network: net.Network, prior: np.ndarray, *, smooth: bool) -> JointEstimator:
+def estimator_of(network: net.Network, prior: np.ndarray, *, smooth: bool, teachers: int = 0) -> JointEstimator:
     """Return a trained network as the package holds it."""
     settings = {
         "prior": prior.tolist(),
         "redshifts": [CLASSES[GALAXY], CLASSES[QSO]],
         "hidden": [len(layer) for layer in network.layers[:-1]],
-        "teachers": 0,
+        "teachers": teachers,
         "smooth_redshifts": smooth,
     }
     return JointEstimator(network, settings, {})

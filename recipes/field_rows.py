@@ -18,7 +18,7 @@ from .tables import Tables, as_sample
 
 # Every kind is drawn with these relative numbers, at magnitudes from its release's depth in i.
 _FROM_DEPTH, _NUMBERS = [-10, -7, -4, -1.5, -0.3, 0.5, 2], [0.03, 0.15, 0.6, 1, 0.7, 0.2, 0]
-_BRIGHTEST = 12
+_BRIGHTEST, _BEYOND = 12, 1.5  # A deeper release gets few rows far beyond what can be checked.
 _ARTEFACTS, _ARTEFACT_SCATTER = 0.035, 1.4  # Their share of galaxies and stars, and magnitudes.
 _REAL = 0.6  # The share of galaxies and stars that a real field's sources replace.
 _MATCH, _FEWEST_REAL = 0.5, 25  # They are matched in bins this wide, which have this many.
@@ -56,6 +56,7 @@ def field_rows(
     for release in camera.releases:
         drawn = round(count * release.share / total)
         depth = np.interp(0.76, wavelengths([*camera.filters.values()]), release.depths)
+        depth = min(depth, camera.faintest + _BEYOND)
         grid = np.arange(_BRIGHTEST, 29, 0.01)
         numbers = np.interp(grid - depth, _FROM_DEPTH, _NUMBERS)
         i = rng.choice(grid, drawn, p=numbers / numbers.sum())
@@ -86,10 +87,12 @@ def _bring_in(
     """Give some rows a real field's columns alone, and its sources for many galaxies and stars.
 
     Each real source stands for a class by its probability, which takes the field's quasars out.
+    Its artefacts are left to `_spoil`, since one would stand for far too many like it.
     """
     real = as_sample(tables.table(field.table), camera.inputs, field.reddening).values
     log_odds = np.log(np.where(np.arange(len(CLASSES)) == STAR, field.stars, 1), dtype="f4")
-    probabilities = estimator.probabilities(real, log_odds[:, None])
+    answers = estimator.predict(real, log_odds[:, None])
+    probabilities = answers.probabilities * ~np.asarray(answers.unfamiliar)
     # Real errors would mark a row as real, and so as no quasar.
     real[camera.rows(f"{camera.errors} error")] = np.nan
     rows.values[np.ix_(np.isnan(real).all(axis=1), chosen)] = np.nan

@@ -26,6 +26,7 @@ _EXTINCTION = np.log(
     [[0.355, 0.477, 0.623, 0.763, 0.913, 1.25], [4.24, 3.3, 2.29, 1.7, 1.26, 0.71]]
 )
 _STAR_IN_FIBRE, _FIBRE_TO_PSF = 0.778, 0.85
+_REDDEST_STAR = 1.9  # In g - r.
 _MIXTURE_DRAWS = 2000  # From each bin of magnitude.
 
 
@@ -191,4 +192,6 @@ def _mixture_stars(tables: Tables, rng: np.random.Generator) -> np.ndarray:
         ratios = means[chosen] + (np.linalg.cholesky(covariances)[chosen] @ normal)[..., 0]
         draws.append(np.insert(ratios.T, 3, 1, axis=0) * flux_of(np.array(17.8 + 0.1 * number)))
     fluxes = np.hstack(draws)
-    return fluxes[:, (fluxes[[2, 4]] > 0).all(axis=0)].clip(0)
+    # The Gaussians' tails reach fluxes that no star has, where the most distant quasars lie.
+    _, g, r, _, z = fluxes
+    return fluxes[:, (r > 0) & (z > 0) & (g > r * 10 ** (-0.4 * _REDDEST_STAR))].clip(0)

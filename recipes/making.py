@@ -23,7 +23,7 @@ from .sky import KIND_CLASSES, Sky
 from .tables import Tables
 from .targets import fit_targets, target_rows
 
-_ROWS, _FIELD_STEPS, _TARGET_STEPS = 2_400_000, 24_000, 24_000
+_ROWS, _FIELD_STEPS = 3_000_000, 24_000
 _FIRST = 0.15  # The share of the rows and steps for the network that labels the real fields.
 _SURVEYED = 200_000  # Rows from which ranges, counts and the detector are measured.
 
@@ -73,10 +73,10 @@ def make_targets(
 ) -> tuple[PopulationModel, Sample]:
     """Return the part of a model for spectroscopic samples, and some of its rows."""
     rng, unseen = np.random.default_rng(2), replace(tables, held_out=True)
-    rows, jitters = target_rows(tables, sky, camera, round(_ROWS * effort / 2), rng)
+    rows, jitters = target_rows(tables, sky, camera, round(_ROWS * effort / 4), rng)
     others = Sky(unseen, [*camera.filters.values()], rng)
     held_out = target_rows(unseen, others, camera, round(40_000 * min(effort, 1)), rng)[0]
-    estimator = fit_targets(rows, jitters, held_out, round(_TARGET_STEPS * effort), rng)
+    estimator = fit_targets(rows, jitters, held_out, camera.teachers, effort, rng)
     rows = rows[rng.permutation(len(rows))[:_SURVEYED]]
     counts = ClassCounts.fit(rows[(rows.mixes > 0).all(axis=1)[rows.origins]])
     return PopulationModel(estimator, _ranges(camera, rows), rows.prior, counts), rows

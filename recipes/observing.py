@@ -11,7 +11,6 @@ from .libraries import CALIBRATION, INFRARED, TWOMASS, WISE, Sources, flux_of
 _SDSS_SEEING, _SEEING_SCATTER = 1.3, 0.13
 _REDDENING = (0.006, 0.015)  # E(B-V) that a table has left in or taken out: its mean and scatter.
 _SHAPE_FLOOR, _SHAPE_NOISE = 0.012, 0.8  # Of psf - total: in magnitudes, and over the flux's own.
-_WRONG_TYPE = 0.004
 # AB depths of 2MASS and of WISE's All-Sky release. Later ones and forced fluxes go further.
 _INFRARED_DEPTHS, _DEEPER_WISE = np.array([17.9, 17.5, 17.3, 19.8, 19.3]), (0, 1.6)
 _INFRARED_LISTING = np.array([4, 3, 3, 3, 2])
@@ -65,7 +64,7 @@ def observe(
 
     limit, significance = release.extended_above
     extended = seen_shape > limit + significance * shape_noise
-    values[camera.rows(MORPHOLOGY)] = extended ^ (rng.random(count) < _WRONG_TYPE)
+    values[camera.rows(MORPHOLOGY)] = extended ^ (rng.random(count) < release.wrong_type)
     values[camera.rows(APERTURE)] = release.aperture_code
     infrared = dict(zip(INFRARED, _infrared(sources, release, rng), strict=True))
     for row, item in enumerate(inputs):

@@ -1,11 +1,13 @@
 """Fit the network for spectroscopic samples, from their own rows and from their sources anew."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from astrosheep._models.joint import network as net
 from astrosheep._models.joint.augmentation import Augmentation
+from astrosheep._models.joint.distillation import distillation_set
 from astrosheep._models.joint.estimator import JointEstimator
 from astrosheep._models.joint.losses import Targets
 from astrosheep._models.joint.optimisation import Schedule, Trainer, new_network
@@ -22,6 +24,10 @@ from .sky import Sky
 from .tables import Tables, as_sample, stacked
 
 _GAPPY = 0.5  # The share of measured rows that get training's usual gaps.
+_ALONE = Schedule(12_000, 2048, decay=0.04, redshift_weight=0.6)
+_TEACHER = Schedule(6000, 1024, decay=0.2, redshift_weight=0.5)
+_STUDENT = Schedule(36_000, 2048, decay=0.01, redshift_weight=0.4)
+_TEACHER_HIDDEN, _STUDENT_HIDDEN = (128,) * 4, (48, 40, 40, 32)
 
 
 def measured_rows(tables: Tables, camera: Camera, spectra: Spectra) -> Sample:
@@ -79,29 +85,52 @@ def target_rows(
     ]
 
 
-def fit_targets(
-    rows: Sample, jitters: np.ndarray, held_out: Sample, steps: int, rng: np.random.Generator
-) -> JointEstimator:
+def fit_on_labels(
+    rows: Sample,
+    jitters: np.ndarray,
+    held_out: Sample,
+    hidden: Sequence[int],
+    schedule: Schedule,
+    rng: np.random.Generator,
+) -> net.Network:
     """Return a network trained on some rows, and calibrated on others."""
     targets, augmentation = Targets.of(rows), Augmentation(rows.inputs, rng)
 
     def draw(count: int) -> tuple[np.ndarray, Targets]:
         chosen = rng.integers(len(rows), size=count)
-        values, gappy = (
-            augmentation.jittered(rows.values.take(chosen, axis=1), jitters[chosen]),
-            round(count * _GAPPY),
-        )
-        some = rng.choice(count, gappy, replace=False)
-        values[:, some] = augmentation.gaps(values[:, some])
+        values = augmentation.jittered(rows.values.take(chosen, axis=1), jitters[chosen])
+        gappy = rng.random(count) < _GAPPY
+        values[:, gappy] = augmentation.gaps(values[:, gappy])
         return values, targets(chosen)
 
-    network = new_network(fit_features(rows.inputs, rows.values), rows, HIDDEN, rng)
-    with progress_bar("Targets", steps, "steps", show=True) as bar:
+    start = new_network(fit_features(rows.inputs, rows.values), rows, hidden, rng)
+    with progress_bar("Targets", schedule.steps, "steps", show=True) as bar:
         trainer = Trainer("cpu", net.SCALES.stop, 0, bar)
-        network = trainer.fit(
-            network, draw, Schedule(steps, 2048, decay=0.04, redshift_weight=0.7)
-        )[0]
-        values = np.hstack([held_out.values, augmentation.gaps(held_out.values)])
-        both = np.tile(np.arange(len(held_out)), 2)
-        network = trainer.calibrate(network, values, Targets.of(held_out)(both))
-    return estimator_of(network, rows.prior, smooth=False)
+        network = trainer.fit(start, draw, schedule)[0]
+    values = np.hstack([held_out.values, augmentation.gaps(held_out.values)])
+    both = np.tile(np.arange(len(held_out)), 2)
+    return trainer.calibrate(network, values, Targets.of(held_out)(both))
+
+
+def fit_targets(
+    rows: Sample,
+    jitters: np.ndarray,
+    held_out: Sample,
+    teachers: int,
+    effort: float,
+    rng: np.random.Generator,
+) -> JointEstimator:
+    """Return a small network that learned from larger teachers, or else from the labels."""
+    if not teachers:
+        schedule = replace(_ALONE, steps=round(_ALONE.steps * effort))
+        network = fit_on_labels(rows, jitters, held_out, HIDDEN, schedule, rng)
+        return estimator_of(network, rows.prior, smooth=False)
+    each, last = (replace(one, steps=round(one.steps * effort)) for one in (_TEACHER, _STUDENT))
+    larger = [
+        fit_on_labels(rows, jitters, held_out, _TEACHER_HIDDEN, each, rng) for _ in range(teachers)
+    ]
+    draw = distillation_set(larger, rows, Augmentation(rows.inputs, rng), rng)
+    start = new_network(larger[0].features, rows, _STUDENT_HIDDEN, rng)
+    with progress_bar("Targets", last.steps, "steps", show=True) as bar:
+        network = Trainer("cpu", net.SCALES.stop, 0, bar).fit(start, draw, last)[0]
+    return estimator_of(network, rows.prior, smooth=False, teachers=teachers)
