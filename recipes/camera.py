@@ -53,7 +53,7 @@ class RealField:
     share : float
         The share of the release's rows that are given this table's columns.
     reddening : float
-        Its E(B-V), if it has no extinction of its own.
+        Its E(B-V), if it has no positions and no extinction of its own.
     stars : float
         How many times the sky's stars it has.
     classes : list of str

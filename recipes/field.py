@@ -130,7 +130,9 @@ def fit_field(
     return estimator_of(network, _EQUAL, smooth=True)  # The logits hold the sky's counts already.
 
 
-def estimator_of(network: net.Network, prior: np.ndarray, *, smooth: bool, teachers: int = 0) -> JointEstimator:
+def estimator_of(
+    network: net.Network, prior: np.ndarray, *, smooth: bool, teachers: int = 0
+) -> JointEstimator:
     """Return a trained network as the package holds it."""
     settings = {
         "prior": prior.tolist(),

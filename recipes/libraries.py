@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 from astropy.table import Table
+from scipy.spatial import KDTree
 
 from astrosheep._schema.classes import CLASSES, STAR, class_codes
 from astrosheep.catalog._values import as_floats
 from astrosheep.photometry._units import asinh_flux
+from astrosheep.sky._dust import reddening
 
 from .spectra import Filter, transferred, wavelengths
 from .tables import Tables
@@ -27,6 +29,7 @@ _EXTINCTION = np.log(
 )
 _STAR_IN_FIBRE, _FIBRE_TO_PSF = 0.778, 0.85
 _REDDEST_STAR = 1.9  # In g - r.
+_STACKED = 30
 _MIXTURE_DRAWS = 2000  # From each bin of magnitude.
 
 
@@ -54,6 +57,13 @@ class Sources(NamedTuple):
         """The i magnitudes, which stay finite for quasars that have dropped out of that band."""
         return 22.5 - 2.5 * np.log10(np.maximum(self.fluxes[I], self.fluxes[Z] / 12).clip(1e-3))
 
+    @property
+    def colours_and_redshift(self) -> np.ndarray:
+        """The coordinates in which sources that are near have like spectra."""
+        logs = 2.5 * np.log10(self.fluxes[G : Z + 1].clip(self.fluxes[Z].clip(1e-3) / 50))
+        redshifts = 5 * np.log1p(self.redshifts) * (self.classes != STAR)
+        return np.vstack([np.diff(logs, axis=0), redshifts])
+
 
 def joined(parts: Sequence[Sources]) -> Sources:
     """Return several sets of sources together."""
@@ -80,12 +90,13 @@ class Library:
     system: str
     uses: dict[str, Use]
     columns: str = ""  # The pattern of its magnitudes or fluxes, or nothing for the mixtures.
-    reddening: float = 0  # The mean E(B-V) that is still in them.
+    reddening: float = 0  # The mean E(B-V) that is still in them, if it has no positions.
     total: str = ""  # A total i magnitude, if they are in apertures.
     psf: str = ""  # Either of these two, in r, gives sizes.
     fibre: str = ""
     infrared: Sequence[str] = field(default=("",) * len(INFRARED))
     w1_limit: float = 30  # The AB magnitude beyond which its infrared colours are mostly noise.
+    is_forced: bool = False  # Whether it has those fluxes for every source, to be averaged.
 
     @classmethod
     def named(cls, name: str) -> "Library":
@@ -116,7 +127,9 @@ class Library:
         classes = class_codes(table["class"]) if "class" in table.colnames else only
         z = as_floats(table["redshift"]) if "redshift" in table.colnames else np.zeros(count)
         dust = np.exp(np.interp(np.log(wavelengths(system["filters"])), *_EXTINCTION))
-        fluxes *= 10 ** (0.4 * (self.reddening * dust - system.get("to_ab", 0)))[:, None]
+        mapped = reddening(table)
+        ebv = self.reddening if mapped is None else np.nan_to_num(mapped)
+        fluxes *= 10 ** (0.4 * (dust[:, None] * ebv - np.reshape(system.get("to_ab", 0), (-1, 1))))
         sky_noise = flux_of(np.array(system["depths"]))[:, None] / 5
         noise = np.hypot(
             sky_noise * np.sqrt(1 + np.nan_to_num(sizes)), CALIBRATION * np.nan_to_num(fluxes)
@@ -146,6 +159,9 @@ class Library:
                 (i > faintest) | (part.redshifts > use.farthest) | (too_red & (use.reddest < 9))
             ] = 0
             is_faint = part.fluxes[WISE.start] < flux_of(np.array(self.w1_limit))
+            if self.is_forced and is_faint.any():
+                part.fluxes[WISE, is_faint] = _stacked_wise(part, is_faint, rng)
+                is_faint[:] = False
             part.fluxes[TWOMASS.start :, is_faint | (i > use.infrared_limit)] = np.nan
             parts.append(part)
         return joined(parts)
@@ -178,6 +194,14 @@ class Library:
 def flux_of(magnitudes: np.ndarray) -> np.ndarray:
     """Return AB magnitudes as nanomaggies."""
     return 10 ** (0.4 * (22.5 - magnitudes))
+
+
+def _stacked_wise(sources: Sources, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return WISE fluxes for some faint sources, from the mean ratios of those like them."""
+    place, scales = sources.colours_and_redshift.T, sources.fluxes[Z].clip(1e-3)
+    near = KDTree(place).query(place[rows], [*range(1, min(_STACKED, len(place)) + 1)])[1]
+    ratios = (sources.fluxes[WISE] / scales).clip(-20, 20)[:, near].mean(axis=-1)
+    return ratios.clip(0.1) * scales[rows] * rng.lognormal(0, 0.3, len(near))
 
 
 def _mixture_stars(tables: Tables, rng: np.random.Generator) -> np.ndarray:

@@ -41,6 +41,7 @@ def make(camera: Camera, tables: Tables, *, effort: float = 1.0, real_rows: bool
         sky = Sky(tables, [*camera.filters.values()], np.random.default_rng(0), real_rows)
         field, rows = make_field(camera, tables, sky, effort)
         record = {"name": camera.name, "version": __version__, "seed": 0, "device": "cpu"}
+        record["dereddened"] = True
         record["rows"] = dict(zip(CLASSES, np.bincount(sky.sources.classes).tolist(), strict=True))
         populations, detector = {FIELD: field}, None
         if camera.targets:

@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from astrosheep.photometry._inputs import APERTURE, MORPHOLOGY
+from astrosheep.photometry._inputs import APERTURE, MORPHOLOGY, R_BAND_MICRONS
 from astrosheep.photometry._units import asinh_flux, asinh_magnitude, magnitude_error
 
 from .camera import Camera, Release
 from .libraries import CALIBRATION, INFRARED, TWOMASS, WISE, Sources, flux_of
 
-_SDSS_SEEING, _SEEING_SCATTER = 1.3, 0.13
-_REDDENING = (0.006, 0.015)  # E(B-V) that a table has left in or taken out: its mean and scatter.
+_SDSS_SEEING, _SEEING_SCATTER, _BAND_SEEING = 1.3, 0.13, 0.05
+# A correction for dust is off by the first E(B-V). A share of tables have none, and the last.
+_DUST_ERROR, _UNCORRECTED, _REDDENING = 0.012, 0.3, 0.035
 _SHAPE_FLOOR, _SHAPE_NOISE = 0.012, 0.8  # Of psf - total: in magnitudes, and over the flux's own.
 # AB depths of 2MASS and of WISE's All-Sky release. Later ones and forced fluxes go further.
 _INFRARED_DEPTHS, _DEEPER_WISE = np.array([17.9, 17.5, 17.3, 19.8, 19.3]), (0, 1.6)
@@ -30,13 +31,17 @@ def observe(
     """Return all of the inputs but the errors, and which sources are detected."""
     inputs, count = camera.inputs, noise.shape[1]
     values = np.full((len(inputs), count), np.nan, "f4")
-    extinction = np.array([[inputs[n].extinction] for n in camera.rows(camera.optical[0])])
-    shifts = np.reshape(camera.to_ab, (-1, 1)) - extinction * rng.normal(*_REDDENING, count)
+    main = [inputs[row] for row in camera.rows(camera.optical[0])]
+    extinction, microns = np.array([(one.extinction, one.wavelength) for one in main]).T[..., None]
+    ebv = rng.gamma(3, _REDDENING / 3, count) * (rng.random(count) < _UNCORRECTED)
+    shifts = np.reshape(camera.to_ab, (-1, 1)) - extinction * rng.normal(ebv, _DUST_ERROR)
     shifts += 0.006 * rng.standard_t(4, noise.shape).clip(-60, 60)
     flux = sources.fluxes[: len(noise)] * 10 ** (0.4 * shifts)
     seeing = release.seeing * rng.lognormal(0, _SEEING_SCATTER, count)
+    # Each band has its own seeing, so the psf colours of a galaxy are poor ones.
+    band_seeing = (microns / R_BAND_MICRONS) ** -0.2 * rng.lognormal(0, _BAND_SEEING, noise.shape)
 
-    def missed(aperture: float) -> np.ndarray:
+    def missed(aperture: np.ndarray | float) -> np.ndarray:
         return 2.5 * np.log10(1 + sources.sizes * (_SDSS_SEEING / seeing / aperture) ** 1.5)
 
     def added(factor: np.ndarray | float) -> np.ndarray:
@@ -48,9 +53,10 @@ def observe(
     shape_noise = _SHAPE_NOISE / np.linalg.norm(ratios.clip(0), axis=0).clip(2)
     seen_shape = shape + np.hypot(shape_noise, _SHAPE_FLOOR) * rng.standard_t(5, count)
     for family, measure in release.measures.items():
-        lost = missed(measure.aperture) if measure.aperture else np.zeros(count)
+        aperture = measure.aperture * (band_seeing if family == "psf" else 1)
+        lost = missed(aperture) if measure.aperture else np.zeros(count)
         lost += (shape - seen_shape.clip(0)) * measure.fitted + measure.offset
-        scatter = measure.scatter + 0.04 * lost.clip(0) * bool(measure.aperture)
+        scatter = measure.scatter + 0.015 * lost.clip(0) * bool(measure.aperture)
         lost = lost + scatter * (
             rng.standard_t(4, noise.shape).clip(-30, 30) + rng.standard_normal(count)
         )

@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from astrosheep._models.field.counts import GRID, REDSHIFT_EDGES, quasar_counts
 from astrosheep._schema.classes import CLASSES, GALAXY, QSO, STAR
 
-from .libraries import SKY, TWOMASS, WISE, G, I, Library, R, Sources, Z, joined
+from .libraries import SKY, TWOMASS, WISE, Library, Sources, Z, joined
 from .spectra import Filter
 from .tables import Tables
 
@@ -18,7 +18,7 @@ QUASAR_EDGES = (*REDSHIFT_EDGES, 4.5, 5.5)
 KIND_CLASSES = np.array([GALAXY, STAR, *[QSO] * (len(QUASAR_EDGES) + 1)], np.int8)
 KIND_SHARES = np.array([0.43, 0.29, 0.125, 0.085, 0.038, 0.025, 0.007])
 # A source stands for ones that are about this much fainter, give or take the second number.
-_DIMMING = {GALAXY: (0.0, 0.8), QSO: (0.5, 2.0), STAR: (0.0, 0.7)}
+_DIMMING = {GALAXY: (0.0, 0.8), QSO: (0.2, 2.2), STAR: (0.0, 0.8)}
 _REDSHIFT_STEP, _FEWEST = 0.008, 40  # The least width of a bin in ln(1 + z), and its least count.
 _QUASAR_REDSHIFTS = np.arange(0.045, 6.8, 0.01)
 _TWOMASS_LIMIT = np.array([16.7, 18.0, 17.0])  # In i, by class: fainter ones are biased bright.
@@ -99,7 +99,9 @@ class Sky:
         for number in np.unique(bins):
             near, wanted = np.flatnonzero(own_bins == number), np.flatnonzero(bins == number)
             for level in np.unique(levels[wanted]):
-                chances = weights[near] / (1 + ((level - shift - own_i[near]) / width) ** 2) ** 4
+                dimming = (level - shift - own_i[near]) / width
+                # Brightening a source magnifies its noise, so that counts double.
+                chances = weights[near] / (1 + np.minimum(dimming, 2 * dimming) ** 2) ** 4
                 cell = wanted[levels[wanted] == level]
                 rows[cell] = rng.choice(pool[near], len(cell), p=chances / chances.sum())
         return rows
@@ -107,9 +109,7 @@ class Sky:
     def _lend_infrared(self, code: int, rng: np.random.Generator) -> None:
         """Give sources the infrared colours of others with their optical ones and redshift."""
         fluxes, own = self.sources.fluxes, self.sources.classes == code
-        logs = 2.5 * np.log10(fluxes.clip(fluxes[Z] / 50))
-        place = [logs[R] - logs[G], logs[I] - logs[R], logs[Z] - logs[I]]
-        place.append(5 * np.log1p(self.sources.redshifts) * (code != STAR))
+        place = [*self.sources.colours_and_redshift]
 
         def lend(bands: slice, anchor: np.ndarray, fit: np.ndarray) -> None:
             has = own & np.isfinite(fluxes[bands]).all(axis=0) & fit

@@ -41,9 +41,9 @@ class Tables:
 
 
 def as_sample(table: Table, inputs: tuple[Input, ...], reddening: float) -> Sample:
-    """Return a table as a model reads it, corrected for an E(B-V) that it does not list."""
+    """Return a table as a model reads it, corrected for dust, and for a further E(B-V)."""
     has_classes = "class" in table.colnames
-    sample = read_sample([table], inputs, label="class" if has_classes else None)
+    sample = read_sample([table], inputs, label="class" if has_classes else None, dust=True)
     extinction = np.array([[item.extinction * (item.kind != "extra")] for item in inputs], "f4")
     return replace(sample, values=sample.values - reddening * extinction)
 
