@@ -1,18 +1,17 @@
-"""Train a pretrained model again, or check one on the rows that its training held out."""
+"""Make a pretrained model, check one on held-out rows, or record its scores on a test table."""
 
 import argparse
-from dataclasses import replace
 from pathlib import Path
 
 from astrosheep import Model
 
 from .camera import FOLDER, Camera
+from .checking import check, with_test_scores
 from .making import make
-from .scoring import check
 from .tables import Tables
 
 parser = argparse.ArgumentParser(prog="python -m recipes", description=__doc__)
-parser.add_argument("step", choices=["make", "check"])
+parser.add_argument("step", choices=["make", "check", "record"])
 parser.add_argument("camera", help="a name in recipes/cameras, or the path of a file like those")
 parser.add_argument("data", type=Path, help="the folder that holds data/ and sky/")
 parser.add_argument("model", type=Path, help="the model file")
@@ -28,5 +27,8 @@ tables = Tables(arguments.data, most_rows=arguments.most_rows)
 if arguments.step == "make":
     model = make(camera, tables, effort=arguments.effort, real_rows=not arguments.no_real_rows)
     model.write(arguments.model, overwrite=True)
+elif arguments.step == "check":
+    check(Model.read(arguments.model), camera, tables)
 else:
-    check(Model.read(arguments.model), camera, replace(tables, held_out=True))
+    model = with_test_scores(Model.read(arguments.model), camera, tables)
+    model.write(arguments.model, overwrite=True)

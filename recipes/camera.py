@@ -158,6 +158,8 @@ class Camera:
         The rows for spectroscopic samples, if the survey has any, and their mix of classes.
     teachers : int
         How many larger networks learn those rows first. They pay where the rows are real.
+    test : str
+        The table of spectra whose scores go on the finished model's card.
     """
 
     name: str
@@ -170,6 +172,7 @@ class Camera:
     releases: Sequence[Release]
     to_ab: Sequence[float] | float = 0
     teachers: int = 0
+    test: str = ""
     targets: Sequence[Spectra] = ()
     target_shares: Sequence[float] = field(default=(0.6, 0.19, 0.21))
 

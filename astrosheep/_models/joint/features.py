@@ -90,8 +90,11 @@ class Features(NamedTuple):
     def restricted(self, measured: np.ndarray) -> tuple["Features", np.ndarray]:
         """Return the features that can be other than 0 given some inputs, and their positions."""
         live = measured[self.rows]
-        pairs = live[: len(self.partners)] & live[self.partners]
-        shapes, bits = self.pooling @ pairs > 0, self.groups @ live > 0
+        further = live[: len(self.partners)]
+        shapes, bits = self.pooling @ (further & live[self.partners]) > 0, self.groups @ live > 0
+        # A shape moves all of its family, so each of those inputs stays in a pair.
+        pairs = further & (shapes @ self.pooling > 0)
+        live[self.partners[pairs]] = True
         known = np.r_[bits, shapes, True, pairs]
         terms = np.abs(self.mixing) @ np.r_[live, shapes, self.filling @ live > 0] > 0
         gated = terms[: self.gates.shape[1]]
