@@ -12,9 +12,10 @@ from astropy.table import Table
 import astrosheep
 
 from .streaming import compile_package, run, text
-from .timing import compare, data_folder, python
+from .timing import compare, data_folder, python, timed
 
 PURITY, EDGES, GRID = 0.9, [0, 0.2, 0.4, 0.6, 1, 7], np.linspace(0, 3, 101)
+FOREST, COARSE_GRID = (2.2, 3.5), np.arange(0.05, 7, 0.1)
 MOST_PDF_ROWS, MOST_FLEXZBOOST_ROWS = 1_000_000, 100_000
 SELECT = f"""
 import sys, numpy as np
@@ -62,11 +63,29 @@ table.write(sys.argv[3], overwrite=True)
 INFO = "import sys; from astropy.table import Table; t = Table.read(sys.argv[1]); t.info()"
 
 
-def by_sorting(table):
-    p = np.asarray(table["p_qso"])
+def by_sorting(table, p=None):
+    p = np.asarray(table["p_qso"]) if p is None else p
     order = np.argsort(-p)
     enough = np.cumsum(p[order], dtype=float) / np.arange(1, len(p) + 1) >= PURITY
     return table[np.sort(order[enough])]
+
+
+def with_intervals(sample):
+    """Classify again as quasars those rows whose intervals are another class's."""
+    if len(rows := np.flatnonzero(sample["class_pred"] != "QSO")):
+        prior = {"GALAXY": 0, "QSO": 1, "STAR": 0}
+        quasars = astrosheep.classify(sample[rows], prior=prior, overwrite=True)
+        for name in ("z_phot", "z_phot_lo", "z_phot_hi"):
+            sample[name][rows] = quasars[name]
+    return sample
+
+
+def by_redshift_pdf(table, grid=COARSE_GRID):
+    """Quasars in a range of redshift, from p(z) on a grid whose cells end at the limits."""
+    safe = table[table["warning_flag"] == 0]
+    pdfs = np.asarray(astrosheep.redshift_pdf(safe, grid, given="QSO")["z_pdf"])
+    inside = pdfs[:, (grid > FOREST[0]) & (grid < FOREST[1])].sum(axis=1) * (grid[1] - grid[0])
+    return by_sorting(safe, np.asarray(safe["p_qso"]) * inside)
 
 
 def stacked_with_numpy(table):
@@ -101,8 +120,9 @@ def resampled(result, rows):
     """Rows drawn at random, with new positions, and probabilities jittered so that few tie."""
     rng = np.random.default_rng(0)
     table = result[rng.integers(len(result), size=rows)]
-    table["p_qso"] *= rng.uniform(0.999, 1, rows).astype("f4")
     table["ra"], table["dec"] = rng.uniform(0, 20, (2, rows))
+    table = astrosheep.classify(table, overwrite=True)  # The dust has changed.
+    table["p_qso"] *= rng.uniform(0.999, 1, rows).astype("f4")
     return table
 
 
@@ -114,9 +134,16 @@ def time_select(label, table, repeats):
         lambda: by_sorting(table),
         repeats,
     )
+    compare(
+        f"select(), {label}, against a script that also gives the quasars' intervals",
+        lambda: astrosheep.select(table, "QSO", purity=PURITY),
+        lambda: with_intervals(by_sorting(table)),
+        repeats,
+    )
 
 
 def time_calls(targets, path, repeats):
+    time_explain(targets, path, Path(path).parent)
     time_select("targets", targets, repeats)
     time_select("targets from Table.read", Table.read(path), repeats)
     compare(
@@ -126,6 +153,12 @@ def time_calls(targets, path, repeats):
         repeats,
     )
     if len(targets) <= MOST_PDF_ROWS:
+        compare(
+            "select(redshift=)",
+            lambda: astrosheep.select(targets, "QSO", purity=PURITY, redshift=FOREST),
+            lambda: by_redshift_pdf(targets),
+            min(repeats, 5),
+        )
         with_pdf = astrosheep.redshift_pdf(targets, GRID)
         compare(
             "stacked_nz(by=)",
@@ -133,6 +166,23 @@ def time_calls(targets, path, repeats):
             lambda: stacked_with_numpy(with_pdf),
             min(repeats, 5),
         )
+
+
+def time_explain(table, path, folder):
+    """Explain the last row. No other program does that, so these are times and not ratios."""
+    row = int(np.flatnonzero(table["warning_flag"] == 0)[-1])
+    calls = {
+        "explain(), from a table": lambda: astrosheep.explain(table, row),
+        "explain(), from a file": lambda: astrosheep.explain(path, row),
+        "plots.explanation()": lambda: astrosheep.plots.explanation(table, row).figure.savefig(
+            folder / "ours.png"
+        ),
+        "explain command": python(
+            "-m", "astrosheep", "explain", path, str(row), folder / "why.png", "--overwrite"
+        ),
+    }
+    for label, call in calls.items():
+        print(f"{label}: {np.median([timed(call)[1] for _ in range(3)]):.3f} s")
 
 
 def time_commands(left, right, out, repeats):

@@ -1,10 +1,4 @@
-"""redshift_pdf beside FlexZBoost, on the galaxies and quasars of the real test table.
-
-First come select(redshift=) and explain, which are all that ``--samples`` times.
-"""
-
-import io
-import sys
+"""redshift_pdf beside FlexZBoost, on the galaxies and quasars of the real test table."""
 
 import flexcode
 import numpy as np
@@ -48,36 +42,7 @@ def fit_flexzboost(table):
     return lambda rows: model.predict(features(rows), n_grid=len(GRID))[0]
 
 
-def select_by_hand(result, low=2.2, high=3.5, purity=0.85):
-    """What a user would do without redshift=, on a coarse grid whose cells end at the limits."""
-    safe, grid = result[result["warning_flag"] == 0], np.arange(0.05, 7, 0.1)
-    pdfs = np.asarray(astrosheep.redshift_pdf(safe, grid, given="QSO")["z_pdf"])
-    p = safe["p_qso"] * pdfs[:, (grid > low) & (grid < high)].sum(axis=1) * 0.1
-    order = np.argsort(-p)
-    return safe[order[np.cumsum(p[order]) >= purity * np.arange(1, len(p) + 1)]]
-
-
-def time_samples():
-    table = Table.read(data_folder() / "sdss_wise_train.fits")
-    for rows in (18_000, 1_000_000):
-        result = astrosheep.classify(table[np.arange(rows) % len(table)])
-        compare(
-            f"select(redshift=), {rows:,} rows",
-            lambda result=result: astrosheep.select(
-                result, "QSO", purity=0.85, redshift=(2.2, 3.5)
-            ),
-            lambda result=result: select_by_hand(result),
-        )
-    print(f"explain: {timed(lambda: astrosheep.explain(result, rows - 1))[1]:.3f} s")
-    for name in ("first", "second"):
-        draw = timed(lambda: astrosheep.plots.explanation(result, 0).figure.savefig(io.BytesIO()))
-        print(f"plots.explanation, the {name} time: {draw[1]:.2f} s")
-
-
 def main():
-    time_samples()
-    if "--samples" in sys.argv:
-        return
     peer, seconds = timed(lambda: fit_flexzboost(extragalactic("sdss_wise_train")))
     print(f"FlexZBoost fit: {seconds:.0f} s")
     test, prior = extragalactic("sdss_wise_test"), {"GALAXY": 1, "QSO": 1, "STAR": 1}

@@ -10,15 +10,18 @@ from astropy.table import MaskedColumn, Table
 from .._blocks import for_each_block
 from .._classify.plan import Plan
 from .._keys import Key
-from .._schema.classes import CLASSES, PROBABILITY_COLUMNS, STAR
+from .._schema.classes import CLASSES, PROBABILITY_COLUMNS, STAR, class_codes
+from .._schema.provenance import Provenance
 from .._schema.result import Result
 from .._schema.terms import ASTROMETRY, POSITION
 from ..catalog._extending import set_values
-from ..catalog._rows import take_rows
+from ..catalog._new_columns import table_of
 from ..catalog._values import as_floats
 
 FOLLOW_CLASS = ("z_phot", "z_phot_lo", "z_phot_hi", "p_z_outlier")
 _FARTHEST = 1e4  # Stands for a range with no upper end.
+# Rows less likely than this to be of a class hold under one member in 10,000 rows.
+_NEGLIGIBLE = 1e-4
 _CERTAIN = 1e5  # Log odds that outweigh any other term.
 _SAME_REDSHIFT = 0.01  # Saving a table with two decimals changes a redshift by less.
 
@@ -54,21 +57,25 @@ class RedshiftRange(NamedTuple):
             return f"z > {self.low:g}"
         return f"{self.low:g} < z < {self.high:g}" if self.low else f"z < {self.high:g}"
 
-    def probabilities(self, plan: Plan, table: Table, code: int) -> np.ndarray:
-        """Return the probability that each row is in the range, if it is of a class."""
+    def probabilities(self, plan: Plan, table: Table, code: int, p: np.ndarray) -> np.ndarray:
+        """Return each row's probability of being of a class and in the range, given the first."""
         plan = replace(plan, sky=plan.sky.without(POSITION, ASTROMETRY))  # They move only classes.
         read, estimator = plan.reader(table), plan.part.estimator
-        redshifts = np.array([0, *self]).clip(max=_FARTHEST)
-        weights, inside = np.eye(STAR, dtype="f4")[:, [code]], np.empty(len(table), "f4")
+        redshifts, weights = np.array([0, *self]).clip(max=_FARTHEST), np.eye(STAR, dtype="f4")
+        # A number that is no probability stays as it is, to be refused when the cut is made.
+        both = np.where((p >= 0) & (p < _NEGLIGIBLE), np.float32(0), p)
 
         def work(rows: slice) -> None:
-            values = read(rows).photometry.values
-            negative, low, high = estimator.redshift_cdf(values, redshifts, weights).T
-            # As in redshift_pdf, the distribution starts at 0.
-            inside[rows] = ((high - low) / np.maximum(1 - negative, 1e-6)).clip(0, 1)
+            if len(likely := np.flatnonzero((both[rows] > 0) & (both[rows] < 1.001))):
+                values = read(rows).photometry.values.take(likely, axis=1)
+                negative, low, high = estimator.redshift_cdf(
+                    values, redshifts, weights[:, [code]]
+                ).T
+                # As in redshift_pdf, the distribution starts at 0.
+                both[rows][likely] *= ((high - low) / np.maximum(1 - negative, 1e-6)).clip(0, 1)
 
         for_each_block(work, len(table), estimator.block_rows)
-        return inside
+        return both
 
 
 def certain_of(code: int) -> np.ndarray:
@@ -76,16 +83,9 @@ def certain_of(code: int) -> np.ndarray:
     return np.where(np.arange(len(CLASSES)) == code, 0, -_CERTAIN).astype("f4")[:, None]
 
 
-def photometry_of(plan: Plan, table: Table, rows: np.ndarray) -> Table:
-    """Return some rows of those columns that a plan reads."""
-    names = [name for name in table.colnames if name in plan.reads] or table.colnames[:1]
-    columns = Table([table[name] for name in names], names=names, meta=table.meta, copy=False)
-    return take_rows(columns, rows)
-
-
-def following_columns(view: Result) -> list[str]:
+def following_columns(view: Result, made: Provenance) -> list[str]:
     """Return those of a result's columns that hold for ``class_pred`` alone."""
-    recorded = view.provenance.columns or [n for n in ("z_phot_lo", "z_phot_qso") if view.has(n)]
+    recorded = made.columns or [n for n in ("z_phot_lo", "z_phot_qso") if view.has(n)]
     by_class = {"z_phot_lo", "z_phot_qso"} & {*recorded}
     return list(filter(view.has, FOLLOW_CLASS)) if by_class else []
 
@@ -94,10 +94,9 @@ def rows_of_other_classes(view: Result, code: int) -> np.ndarray:
     """Return the numbers of the rows whose `following_columns` are another class's."""
     if earlier := view.recorded(Key.SELECTED):
         return np.arange(0 if earlier == CLASSES[code] else len(view.table))
-    if view.has("class_pred"):
-        other = view.classes != code
-    else:
-        other = view.floats(PROBABILITY_COLUMNS[code]) <= 0.5
+    other = view.floats(PROBABILITY_COLUMNS[code]) <= 0.5
+    if view.has("class_pred") and other.any():
+        other[other] = class_codes(view.column("class_pred")[other]) != code
     if view.has("z_phot") and (own := _class_redshifts(view, code)) is not None:
         other |= np.abs(view.floats("z_phot") - own) > 0  # A sample that was saved as CSV.
     return np.flatnonzero(other)
@@ -111,14 +110,17 @@ def give_class(view: Result, rows: np.ndarray, code: int, plan: Plan | None) -> 
     found = {name: np.full(len(rows), np.nan, "f4") for name in FOLLOW_CLASS}
     if plan:
         p = view.floats(PROBABILITY_COLUMNS[code])[rows]
-        _predict(plan, photometry_of(plan, view.table, rows), code, p, found)
+        columns = {
+            name: view.table[name][rows] for name in view.table.colnames if name in plan.reads
+        }
+        _predict(plan, table_of(columns, view.table.meta), code, p, found)
     lost = np.isnan(found["z_phot"])
     if (own := _class_redshifts(view, code)) is not None:
         # Another redshift means that the model or the photometry has changed since.
         lost |= np.abs(found["z_phot"] - own[rows]) > _SAME_REDSHIFT
         found = {name: np.where(lost, np.nan, values) for name, values in found.items()}
         found["z_phot"] = own[rows]
-    for column in following_columns(view):
+    for column in filter(view.has, FOLLOW_CLASS):
         (name,) = view.names(column)
         set_values(view.table, name, rows, found[column])
         if np.isnan(found[column]).any():

@@ -31,15 +31,12 @@ from .given_class import (
     RedshiftRange,
     following_columns,
     give_class,
-    photometry_of,
     rows_of_other_classes,
 )
-from .recorded import recorded_plan
+from .recorded import own_model, recorded_plan
 
 _SPOOL_BYTES = 2**24
 _HEAD_ROWS = 1000
-# Rows less likely than this to be of the class hold under one member in 100,000 rows.
-_NEGLIGIBLE = 1e-5
 
 
 def select(
@@ -146,17 +143,14 @@ class Selection:
         self.name, self.goal, self._include_flagged = CLASSES[self._code], goal, include_flagged
         self.range = None if redshift is None else RedshiftRange.of(redshift)
         self.rows, self.flagged, self.trusted, self.changed = 0, 0, True, set[str]()
-        self._column, self._following = (
-            PROBABILITY_COLUMNS[self._code],
-            following_columns(self._head),
-        )
+        self._column, self._made = PROBABILITY_COLUMNS[self._code], self._head.provenance
+        self._following = following_columns(self._head, self._made)
         self.columns = [*self._head.names(self._column), self._head.name("warning_flag")]
         self._has_warned = False
+        self._model = None if model is None else own_model(self._made, model)
         if self.range:
             self._check_range()
             self.columns += self._plan.reads
-        elif model is not None:
-            self._plan  # noqa: B018 - A wrong model is refused before any work.
 
     def _check_range(self) -> None:
         head = self._head
@@ -168,8 +162,8 @@ class Selection:
 
     @cached_property
     def _plan(self) -> Plan:
-        plan = recorded_plan(self._head.table, self.model, self._head.prefix)
-        plan.reader(self._head.table[:1])  # It raises if some photometry has been dropped.
+        plan = recorded_plan(self._head.table, self._model, self._head.prefix)
+        plan.reader(self._head.table)  # It raises if some photometry has been dropped.
         return plan
 
     @cached_property
@@ -188,11 +182,7 @@ class Selection:
         self.rows += len(table)
         if not self.range:
             return probabilities
-        rows, inside = np.flatnonzero(probabilities >= _NEGLIGIBLE), np.zeros(len(table), "f4")
-        likely = photometry_of(self._plan, table, rows)
-        inside[rows] = self.range.probabilities(self._plan, likely, self._code)
-        # A number that is no probability stays as it is, for find_cut to refuse.
-        return np.where(np.abs(probabilities - 0.5) > 0.501, probabilities, probabilities * inside)
+        return self.range.probabilities(self._plan, table, self._code, probabilities)
 
     def _unflagged(self, view: Result, probabilities: np.ndarray) -> np.ndarray:
         if not view.has("warning_flag"):
@@ -254,7 +244,7 @@ class Selection:
 
     def _meta(self, cut: Cut) -> dict[str, Any]:
         """Return a copy of the result's metadata, with what its sample is."""
-        population = self._head.provenance.population
+        population = self._made.population
         own = {
             Key.SELECTED: self.name,
             Key.SELECTED_REDSHIFTS: self.range and self.range.text,
