@@ -2,6 +2,9 @@ from ._all_sky import gaia as gaia
 from ._all_sky import wise as wise
 from ._errors import ServiceError as ServiceError
 from ._errors import TruncatedResultWarning as TruncatedResultWarning
+from ._imaging import des as des
+from ._imaging import legacy as legacy
+from ._imaging import panstarrs as panstarrs
 from ._sdss_photometry import sdss as sdss
 from ._spectroscopy import spectra as spectra
 from ._training_sets import download_training_set as download_training_set

@@ -1,26 +1,18 @@
 """AllWISE and Gaia sources, by cone or for a table of positions."""
 
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 from astropy.table import Table
-from astroquery import vizier, xmatch
 
-from ..catalog._joining import join
 from ..catalog._values import as_floats
-from ._cds import Vizier, XMatch
-from ._layouts import GAIA, WISE, Layout
-from ._paging import in_batches
+from ._cds import XMatch
+from ._layouts import GAIA, WISE
 from ._regions import MAX_MATCH, Cone, Positions, choose, parse_region
+from ._servers import by_identifier, connect, home_or_cds, sources_in
 from ._service import TIMEOUT
-from ._tap import Irsa, Tap
 
-Server = Tap | Vizier | XMatch
-
-ESA = "https://gea.esac.esa.int/tap-server/tap"  # Importing astroquery.gaia would contact it.
-IDENTIFIERS_A_QUERY = 2_000
 GAIA_EPOCH = 2016.0
 FASTEST_STAR = 0.5 / 3600  # In degrees a year.
 
@@ -58,8 +50,8 @@ def wise(
     """
     release = choose("release", "AllWISE" if release is None else release, WISE)
     region = parse_region(center, radius, "wise", limit)
-    server = _server("irsa", service, region, url, timeout)
-    result = _sources(server, WISE[release], region, limit, batch_size)
+    server = connect(home_or_cds("irsa", service, region, url), url, timeout)
+    result = sources_in(server, WISE[release], region, limit, batch_size)
     if isinstance(region, Positions):
         result = region.match(result, "ra", "dec")
     return server.record(result, release)
@@ -104,70 +96,22 @@ def gaia(
     if not 1950 <= epoch <= 2080:
         raise ValueError(f"epoch must be a year from 1950 to 2080, not {epoch}.")
     region = parse_region(center, radius, "gaia", limit)
-    server, layout = _server("esa", service, region, url, timeout), GAIA[release]
+    server, layout = connect(home_or_cds("esa", service, region, url), url, timeout), GAIA[release]
     if isinstance(region, Cone):
-        return server.record(_sources(server, layout, region, limit, batch_size), release)
+        return server.record(sources_in(server, layout, region, limit, batch_size), release)
 
     # XMatch may compare positions at epoch 2000, so the search allows for both.
     years = max(abs(epoch - GAIA_EPOCH), abs(epoch - 2000) if isinstance(server, XMatch) else 0)
     reach = min(region.radius + years * FASTEST_STAR, MAX_MATCH.to_value("deg"))
-    sources = _sources(server, layout, replace(region, radius=reach), limit, batch_size)
+    sources = sources_in(server, layout, replace(region, radius=reach), limit, batch_size)
     archive = None
-    if service is None and url is None:
-        archive = Tap("Gaia TAP", ESA, timeout)
+    if isinstance(server, XMatch) and service is None and url is None:
+        archive = connect("esa", None, timeout)
         bare = Table(region.points(), names=("ra", "dec"))
-        nearest = _match_at(epoch, replace(region, table=bare), sources)
-        sources = _by_identifier(archive, layout, np.unique(nearest["source_id"].compressed()))
+        nearest = _match_at(epoch, replace(region, table=bare, columns=()), sources)
+        sources = by_identifier(archive, layout, nearest["source_id"].compressed())
     result = server.record(_match_at(epoch, region, sources), release)
     return result if archive is None else archive.record(result, release)
-
-
-def _server(
-    home: str, name: str | None, region: Cone | Positions, url: str | None, timeout: float
-) -> Server:
-    """Return the service that is named, or else the one that suits the region and the address."""
-    address = (url or "").lower()
-    if isinstance(region, Cone):
-        choices, usual = (home, "vizier"), "vizier" if "/viz-bin" in address else home
-    else:
-        choices, usual = (home, "xmatch"), home if "/tap" in address else "xmatch"
-    what = f"For {'a cone' if isinstance(region, Cone) else 'positions'}, service"
-    match usual if name is None else choose(what, name, choices):
-        case "irsa":
-            from astroquery.ipac import irsa
-
-            return Irsa("IRSA TAP", irsa.conf.tap_url if url is None else url, timeout)
-        case "esa":
-            return Tap("Gaia TAP", ESA if url is None else url, timeout)
-        case "vizier":
-            return Vizier("VizieR", vizier.conf.server if url is None else url, timeout)
-        case _:
-            return XMatch("CDS XMatch", xmatch.conf.url if url is None else url, timeout)
-
-
-def _sources(
-    server: Server, layout: Layout, region: Any, limit: int | None, size: int | None
-) -> Table:
-    """Return the sources in a cone, or all those near some positions."""
-    if isinstance(server, Vizier):
-        return server.cone(layout, region, limit)
-    if isinstance(server, XMatch):
-        return server.around(layout, region, size)
-    table, conform = layout.tap_table(), partial(layout.conform, server)
-    if isinstance(region, Cone):
-        return server.cone(table, region, limit, conform)
-    return server.around(table, region.circles(), size, layout.empty(), conform)
-
-
-def _by_identifier(archive: Tap, layout: Layout, ids: np.ndarray) -> Table:
-    table = layout.tap_table()
-
-    def fetch(batch: np.ndarray) -> Table:
-        condition = f"source_id IN ({', '.join(map(str, batch.tolist()))})"
-        replies = archive.pages(table, table.select(condition))
-        return join(layout.conform(archive, reply) for reply in replies)
-
-    return in_batches(archive, ids, IDENTIFIERS_A_QUERY, fetch, layout.empty())
 
 
 def _match_at(epoch: float, region: Positions, sources: Table) -> Table:

@@ -52,7 +52,8 @@ class Vizier(VOService):
             )
             yield layout.conform(self, unpaged(self, reply, wanted))
 
-        return search_cone(self, cone, fetch, limit, position=("ra", "dec"), key=None)
+        _, ra, dec, *_ = layout.names()
+        return search_cone(self, cone, fetch, limit, position=(ra, dec), key=None)
 
 
 class _XMatchRequests(XMatchClass):

@@ -1,14 +1,19 @@
 """Small queries whose answers show whether each real service works as the clients assume."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from astropy.table import Table
 
+from .._keys import Key
 from ._all_sky import gaia, wise
 from ._errors import ServiceError
+from ._gathering import resolve_name
+from ._imaging import des, legacy, panstarrs
 from ._layouts import GAIA
+from ._regions import Cone
 from ._sdss_photometry import sdss
 from ._service import reporting_truncation
 from ._spectroscopy import spectra
@@ -16,7 +21,8 @@ from ._training_sets import training_set
 from ._vexas_tables import vexas
 
 COSMOS = 150.1, 2.2  # SDSS, WISE, Gaia and DESI all cover it.
-VEXAS_FIELD = 35.0, -4.5
+VEXAS_FIELD = 35.0, -4.5  # DES covers it too.
+M67 = Cone(132.85, 11.81, 0.1)
 SDSS_GALAXY = 2.023446, 14.839824  # Plate 751, fibre 160.
 CONE = "3arcmin"
 
@@ -33,7 +39,7 @@ def _filled(table: Table, what: str, *names: str) -> Table:
 def _find_again(cone: Table, fetch: Callable[..., Table], **options: Any) -> Table:
     """Return the match to a cone's first positions, or raise unless it has the same sources."""
     key, first = cone.colnames[0], cone[:5]
-    matched = fetch(first["ra", "dec"], "1arcsec", **options)
+    matched = fetch(first[cone.colnames[1:3]], "1arcsec", **options)
     if matched[key].tolist() != first[key].tolist():
         raise ServiceError("A match to a cone's positions gave other sources than the cone.")
     return matched
@@ -97,6 +103,21 @@ def _data_lab(**options: Any) -> str:
     return "a position matched to a DESI spectrum"
 
 
+def _survey(fetch: Callable[..., Table], center: Any, **options: Any) -> str:
+    cone = _filled(fetch(center, CONE, **options), "A cone")
+    if "/viz-bin" in cone.meta[Key.SERVICE_URL] and options["url"]:  # It takes no positions.
+        return f"{len(cone)} sources in a cone"
+    _find_again(cone, fetch, **options)
+    return f"{len(cone)} sources in a cone; positions"
+
+
+def _sesame(url: str | None) -> str:
+    found = resolve_name("M67", url)
+    if M67.distance(found.ra.degree, found.dec.degree) > M67.radius:
+        raise ServiceError(f"M67 is not at {found.to_string()}.")
+    return "the position of M67"
+
+
 # Each takes the keyword url, and returns a line about what it found or raises.
 CHECKS: dict[str, Callable[..., str]] = {
     "skyserver": _skyserver,
@@ -106,4 +127,9 @@ CHECKS: dict[str, Callable[..., str]] = {
     "xmatch": _xmatch,
     "eso": _eso,
     "datalab": _data_lab,
+    "legacy": partial(_survey, legacy, COSMOS),
+    "des": partial(_survey, des, VEXAS_FIELD),
+    "panstarrs": partial(_survey, panstarrs, COSMOS),
+    "mast": partial(_survey, panstarrs, COSMOS, release="DR2"),
+    "sesame": _sesame,
 }

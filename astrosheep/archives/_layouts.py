@@ -1,4 +1,4 @@
-"""The table and column names of AllWISE and Gaia, at their home archives and at CDS."""
+"""A catalogue's table and columns at its home archive and at CDS, with AllWISE's and Gaia's."""
 
 from dataclasses import dataclass
 
@@ -6,11 +6,14 @@ import numpy as np
 from astropy.table import Table
 
 from ..catalog._columns import find_name
+from ..catalog._missing import MISSING_MARKERS
 from ..catalog._new_columns import ColumnSpec
 from ..catalog._values import as_floats, as_text, values_and_mask
 from ._paging import empty_table
 from ._tap import TapTable
 from ._votable import VOService
+
+Columns = dict[str, ColumnSpec]
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,8 @@ class Layout:
 
     tap_name: str
     cds_name: str
-    columns: dict[str, ColumnSpec]
+    columns: Columns
+    cuts: tuple[str, ...] = ()  #: Conditions in ADQL.
 
     def names(self) -> list[str]:
         """Return the home archive's column names."""
@@ -35,7 +39,7 @@ class Layout:
     def tap_table(self) -> TapTable:
         """Return the table on the home archive."""
         key, ra, dec, *_ = self.names()
-        return TapTable(self.tap_name, tuple(self.names()), ra, dec, key)
+        return TapTable(self.tap_name, tuple(self.names()), ra, dec, key, self.cuts)
 
     def empty(self) -> Table:
         """Return the columns with no rows."""
@@ -55,6 +59,8 @@ class Layout:
             values, mask = values_and_mask(column)
             if spec.dtype[0] == "f":
                 values = as_floats(column, spec.dtype)
+                if spec.unit == "mag":
+                    values[np.isin(values, MISSING_MARKERS)] = np.nan
                 mask = np.isnan(values)
             elif spec.dtype == "U":
                 values = as_text(column)
@@ -68,45 +74,45 @@ class Layout:
         return Table(columns, copy=False)
 
 
-def _position(ra: str, dec: str, epoch: str = "") -> dict[str, ColumnSpec]:
+def position_columns(ra: str, dec: str, epoch: str = "") -> Columns:
+    """Return the columns of a position."""
     return {
         ra: ColumnSpec(f"Right ascension (ICRS{epoch})", "pos.eq.ra;meta.main", ".7f", "f8", "deg"),
         dec: ColumnSpec(f"Declination (ICRS{epoch})", "pos.eq.dec;meta.main", ".7f", "f8", "deg"),
     }
 
 
-def _with_error(
-    names: str, error: str, description: str, ucd: str, unit: str
-) -> dict[str, ColumnSpec]:
+def with_error(
+    names: str, error: str, description: str, ucd: str = "phot.mag", unit: str = "mag"
+) -> Columns:
+    """Return the columns of a quantity, by default a magnitude, and of its error."""
     return {
         names: ColumnSpec(description, ucd, unit=unit),
         error: ColumnSpec(f"Error of {names.split()[0]}", f"stat.error;{ucd}", unit=unit),
     }
 
 
-def _allwise_columns() -> dict[str, ColumnSpec]:
+def _allwise_columns() -> Columns:
     columns = {"designation AllWISE": ColumnSpec("AllWISE name", "meta.id;meta.main", None, "U")}
-    columns |= _position("ra RAJ2000", "dec DEJ2000")
+    columns |= position_columns("ra RAJ2000", "dec DEJ2000")
     for n in "1234":
         names = f"w{n}mpro W{n}mag", f"w{n}sigmpro e_W{n}mag"
-        columns |= _with_error(
-            *names, f"W{n} (Vega); a limit if it has no error", "phot.mag", "mag"
-        )
+        columns |= with_error(*names, f"W{n} (Vega); a limit if it has no error")
     return columns | {
         "cc_flags ccf": ColumnSpec("Contamination by band: 0 is none", "meta.code.qual", None, "U"),
         "ph_qual qph": ColumnSpec("Quality by band: U is a limit", "meta.code.qual", None, "U"),
     }
 
 
-def _gaia_columns() -> dict[str, ColumnSpec]:
+def _gaia_columns() -> Columns:
     columns = {"source_id Source": ColumnSpec("Gaia identifier", "meta.id;meta.main", None, "i8")}
-    columns |= _position("ra RA_ICRS RAdeg", "dec DE_ICRS DEdeg", ", epoch 2016.0")
+    columns |= position_columns("ra RA_ICRS RAdeg", "dec DE_ICRS DEdeg", ", epoch 2016.0")
     for name, cds, description, ucd, unit in (
         ("parallax", "Plx", "Parallax, with no zero point removed", "pos.parallax", "mas"),
         ("pmra", "pmRA", "Proper motion in RA, times cos(dec)", "pos.pm;pos.eq.ra", "mas/yr"),
         ("pmdec", "pmDE", "Proper motion in Dec", "pos.pm;pos.eq.dec", "mas/yr"),
     ):
-        columns |= _with_error(f"{name} {cds}", f"{name}_error e_{cds}", description, ucd, unit)
+        columns |= with_error(f"{name} {cds}", f"{name}_error e_{cds}", description, ucd, unit)
     correlation = ColumnSpec("Correlation of the two errors", "stat.correlation")
     columns |= {
         "parallax_pmra_corr PlxpmRAcor": correlation,

@@ -1,7 +1,7 @@
 """Turn what a user asks for into checked numbers and names, before any of it reaches a query."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,8 @@ from astropy.table import Table
 from .._checks import whole_number
 from ..catalog._columns import find_name
 from ..catalog._values import as_text
+from ..photometry import deredden
+from ..photometry._extinction import is_dereddened
 from ..sky._positions import parse_angle, positions
 
 MAX_CONE = 10 * u.deg
@@ -29,6 +31,10 @@ class Cone(NamedTuple):
         """Return the degrees from the centre to one or more positions."""
         return np.degrees(angular_separation(*map(np.radians, (self.ra, self.dec, ra, dec))))
 
+    def answer(self, found: Table) -> Table:
+        """Return the rows that were found, as they are."""
+        return found
+
 
 @dataclass(frozen=True)
 class Positions:
@@ -37,10 +43,12 @@ class Positions:
     table: Table
     radius: float
     archive: str
+    columns: tuple[str, ...] = ()  #: Those of the position, if they are not found unaided.
+    field: Cone | None = None  #: A cone of which the table has every source, to be fetched whole.
 
     def points(self) -> np.ndarray:
         """Return the distinct positions, rows x 2, in the table's order."""
-        points = np.column_stack(positions(self.table))
+        points = np.column_stack(positions(self.table, *self.columns))
         points = points[np.isfinite(points[:, 0])]
         return points[np.sort(np.unique(points.view(complex), return_index=True)[1])]
 
@@ -51,10 +59,41 @@ class Positions:
 
     def match(self, sources: Table, ra: str, dec: str) -> Table:
         """Return every row, with its nearest source or masks, and a flag that says which."""
-        from ..sky._matching import crossmatch
+        from ..sky._matching import Matcher, nearest_neighbours
 
-        result = crossmatch(self.table, sources, self.radius * u.deg, right_columns=(ra, dec))
+        own, radius = positions(self.table, *self.columns), self.radius * u.deg
+        if (
+            self.field
+        ):  # A source belongs to the row nearest to it, and not to that row's neighbours.
+            owners = nearest_neighbours(positions(sources, ra, dec), own, radius)[0]
+            own[0][~np.isin(np.arange(len(self.table)), owners)] = np.nan
+        result = Matcher(sources, radius, right_columns=(ra, dec))(self.table.copy(), own)
         return flag_matches(result, self.archive, ~np.ma.getmaskarray(result.columns[-1]))
+
+    def answer(self, found: Table) -> Table:
+        """Do `match` with a survey's rows, which begin with an identifier, RA and Dec."""
+        if is_dereddened(self.table):  # The result is marked as corrected, so all must be.
+            found = deredden(found)[found.colnames]
+        return self.match(found, *found.colnames[1:3])
+
+
+class Identifiers(NamedTuple):
+    """Sources that are wanted by a survey's own identifiers."""
+
+    values: np.ndarray
+    archive: str
+
+    def answer(self, found: Table) -> Table:
+        """Return a row for each identifier, masked where it is not in the first column."""
+        known, rows = np.unique(np.asarray(found.columns[0]), return_index=True)
+        matched = np.isin(self.values, known)
+        found.add_row(mask=[True] * len(found.columns), vals=np.zeros((), found.dtype).item())
+        result = found[np.where(matched, np.r_[rows, -1][np.searchsorted(known, self.values)], -1)]
+        result.columns[0][:] = self.values
+        return flag_matches(result, self.archive, matched)
+
+
+Region = Cone | Positions | Identifiers
 
 
 def flag_matches(result: Table, archive: str, matched: np.ndarray) -> Table:
@@ -64,8 +103,19 @@ def flag_matches(result: Table, archive: str, matched: np.ndarray) -> Table:
     return result
 
 
+def parse_request(center: Any, radius: Any, ids: Any, archive: str, limit: int | None) -> Region:
+    """Return some identifiers, or else `parse_region`."""
+    if ids is None:
+        return parse_region(center, radius, archive, limit)
+    if not (center is None and radius is None and limit is None):
+        raise ValueError("Give ids alone, with no position, radius or limit.")
+    return Identifiers(parse_identifiers(ids), archive)
+
+
 def parse_region(center: Any, radius: Any, archive: str, limit: int | None) -> Cone | Positions:
     """Return the cone about one position, or the match for many."""
+    if isinstance(center, Cone | Positions):
+        return center if isinstance(center, Cone) else replace(center, archive=archive)
     if center is None or radius is None:
         raise ValueError("Give a position or a table of positions, and a radius.")
     check_limit(limit)
@@ -101,15 +151,15 @@ def _as_table(center: Any) -> tuple[Table, bool]:
 
 
 def parse_identifiers(ids: Any) -> np.ndarray:
-    """Return SDSS object identifiers as int64, refusing any that may have lost digits."""
+    """Return identifiers as int64, refusing any that may have lost digits."""
     if isinstance(ids, list | tuple):  # NumPy would make floats of a mix of large integers.
         ids = [str(value) for value in ids]
     words = as_text(np.atleast_1d(ids)).tolist()
     for word in words:
         if not (isinstance(word, str) and word.isascii() and word.isdigit() and int(word) < 2**63):
             raise ValueError(
-                f"{word!r} is not an SDSS objID. Give integers below 2**63, or their digits as "
-                "text: a float or a spreadsheet's number has lost some of them."
+                f"{word!r} is not an SDSS objID or another survey's identifier. Give integers "
+                "below 2**63, or their digits as text: a float has lost some of them."
             )
     return np.array(words, np.int64)
 

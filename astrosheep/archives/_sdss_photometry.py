@@ -8,10 +8,8 @@ import numpy as np
 from astropy.table import Table
 
 from ..catalog._joining import join
-from ..photometry._deredden import deredden
-from ..photometry._extinction import is_dereddened
 from ._paging import empty_table, in_batches
-from ._regions import Cone, choose, flag_matches, parse_identifiers, parse_region
+from ._regions import Cone, Identifiers, choose, parse_request
 from ._sdss_schema import OBJECT_COLUMNS, PHOTOZ_COLUMNS, WISE_JOINS
 from ._service import TIMEOUT
 from ._skyserver import CIRCLES_A_QUERY, IDENTIFIERS_A_QUERY, Selection, SkyServer, nearby
@@ -98,14 +96,11 @@ def sdss(
         size, empty = size if batch_size is None else batch_size, empty_table(selection.specs())
         return in_batches(server, items, size, lambda batch: join(fetch(batch)), empty)
 
-    if ids is not None:
-        if not (center is None and radius is None and limit is None):
-            raise ValueError("Give ids alone, with no position, radius or limit.")
-        wanted = parse_identifiers(ids)
-        found = batched(np.unique(wanted), IDENTIFIERS_A_QUERY, with_identifiers)
-        result = _in_order(found, wanted)
-    elif isinstance(region := parse_region(center, radius, "sdss", limit), Cone):
-        result = search_cone(
+    region = parse_request(center, radius, ids, "sdss", limit)
+    if isinstance(region, Identifiers):
+        found = batched(np.unique(region.values), IDENTIFIERS_A_QUERY, with_identifiers)
+    elif isinstance(region, Cone):
+        found = search_cone(
             server,
             region,
             lambda circle, after: in_circles([circle], after),
@@ -115,17 +110,4 @@ def sdss(
         )
     else:
         found = batched(region.circles(), CIRCLES_A_QUERY, in_circles)
-        if is_dereddened(region.table):  # The result is marked as corrected, so all must be.
-            found = deredden(found)[found.colnames]
-        result = region.match(found, "ra", "dec")
-    return server.record(result, server.release)
-
-
-def _in_order(found: Table, wanted: np.ndarray) -> Table:
-    """Return a row for each identifier, masked where it is not among those found."""
-    known, rows = np.unique(np.asarray(found["objID"]), return_index=True)
-    matched = np.isin(wanted, known)
-    found.add_row(mask=[True] * len(found.columns), vals=np.zeros((), found.dtype).item())
-    result = found[np.where(matched, np.r_[rows, -1][np.searchsorted(known, wanted)], -1)]
-    result["objID"][:] = wanted
-    return flag_matches(result, "sdss", matched)
+    return server.record(region.answer(found), server.release)

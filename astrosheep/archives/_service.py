@@ -32,6 +32,9 @@ MIN_PAGE_ROWS = 10
 MAX_TIMEOUTS = 8
 RETRY_WAITS = (1.0, 2.0, 4.0)
 MINUTE = 60.0
+_CERTIFICATES = (
+    " If its certificate is unknown, set REQUESTS_CA_BUNDLE to a file that has its root."
+)
 
 _recent_requests: defaultdict[str, deque[float]] = defaultdict(deque)
 _rate_lock = threading.Lock()
@@ -155,8 +158,9 @@ class Service(requests.Session):
             if isinstance(cause, TimeoutError) and not isinstance(error, requests.ConnectTimeout):
                 return self.error(f"timed out after {self.timeout:g} s.", QueryTimeoutError)
         lasting = isinstance(error, requests.exceptions.SSLError | requests.TooManyRedirects)
+        advice = _CERTIFICATES * isinstance(error, requests.exceptions.SSLError)
         kind = ServiceError if lasting else TransientError
-        return self.error(f"gave no whole answer: {cause}.", kind)
+        return self.error(f"gave no whole answer: {cause}.{advice}", kind)
 
     def _http_error(self, response: requests.Response) -> ServiceError:
         status = response.status_code

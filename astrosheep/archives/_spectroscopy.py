@@ -15,13 +15,13 @@ from ..catalog._values import as_floats, as_text
 from ._paging import empty_table, in_batches
 from ._regions import Cone, choose, parse_region
 from ._sdss_schema import OBJECT_COLUMNS, SPECTRUM_COLUMNS
+from ._servers import connect
 from ._service import TIMEOUT
 from ._skyserver import CIRCLES_A_QUERY, Selection, SkyServer, nearby
 from ._tap import DataLab, TapTable
 from ._tiling import covering_circles, search_cone
 
 SURVEYS = ("sdss", "desi")
-DATA_LAB = "https://datalab.noirlab.edu/tap"
 
 _LABELS = {
     "spectrum_id": ColumnSpec("SDSS's specObjID or DESI's targetid", "meta.id", None, "U"),
@@ -43,11 +43,12 @@ _SDSS_COLUMNS = {
 }
 _DESI_TABLE = TapTable(
     "desi_dr1.zpix",
-    ("targetid", "mean_fiber_ra", "mean_fiber_dec", "spectype", "z", "zerr"),
+    ("targetid", "mean_fiber_ra", "mean_fiber_dec", "spectype", "z", "zerr", "deltachi2"),
     ra="mean_fiber_ra",
     dec="mean_fiber_dec",
     key="targetid",
-    cuts=("zcat_primary = 't'", "zwarn = 0", "coadd_fiberstatus = 0"),
+    # DESI accepts a fibre of restricted reach (bit 3), and a variable source (bit 20).
+    cuts=("zcat_primary = 't'", "zwarn = 0", "coadd_fiberstatus IN (0, 8, 1048576, 1048584)"),
 )
 
 
@@ -63,7 +64,7 @@ def spectra(
 ) -> Table:
     """Label a catalogue's rows with classes and redshifts from public spectra.
 
-    Only a target's best spectrum counts, and only if its pipeline gave no warning.
+    Only a target's best spectrum counts, and only if it passes its survey's cuts on quality.
 
     Parameters
     ----------
@@ -110,8 +111,7 @@ def spectra(
     elif release is not None:
         raise ValueError("release is for SDSS. DESI's spectra are those of DR1.")
     if "desi" in addresses:
-        address = DATA_LAB if addresses["desi"] is None else addresses["desi"]
-        servers.append(DataLab("Astro Data Lab TAP", address, timeout))
+        servers.append(connect("datalab", addresses["desi"], timeout))
 
     circles = covering_circles(region.points(), region.radius)
     found = join(
@@ -168,9 +168,23 @@ def _sdss(server: SkyServer, circles: np.ndarray, size: int | None) -> Table:
 
 def _desi(server: DataLab, circles: np.ndarray, size: int | None) -> Table:
     def convert(page: Table) -> Table:
-        return _labels("DESI", *(page[server.find(page, name)] for name in _DESI_TABLE.columns))
+        *columns, delta = (page[server.find(page, name)] for name in _DESI_TABLE.columns)
+        secure = _is_secure(as_text(columns[3]), as_floats(columns[4]), as_floats(delta))
+        return _labels("DESI", *(column[secure] for column in columns))
 
     return server.around(_DESI_TABLE, circles, size, empty_table(_LABELS), convert)
+
+
+def _is_secure(classes: np.ndarray, z: np.ndarray, delta_chi2: np.ndarray) -> np.ndarray:
+    """Return which of DESI's fits lead the next best by as much as its own catalogues ask.
+
+    That is 40 for its bright galaxies, which lie within z = 0.6, and 15 for its red ones. Its
+    quasars are mostly wrong beyond z = 5, and below 0.5 unless the fit is very good.
+    """
+    galaxy = delta_chi2 > np.where(z < 0.6, 40, 15)
+    quasar = (z <= 5) & ((z >= 0.5) | (delta_chi2 >= 10 ** (3 - 3.5 * z)))
+    classes = np.strings.upper(classes)
+    return np.select([classes == "GALAXY", classes == "QSO"], [galaxy, quasar], True)
 
 
 def _labels(survey: str, identifier: Any, ra: Any, dec: Any, kind: Any, z: Any, err: Any) -> Table:

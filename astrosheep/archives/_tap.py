@@ -142,6 +142,12 @@ class Irsa(Tap):
         return self.pages(table, query, points=points)
 
 
+class Mast(Tap):
+    """MAST, which documents only one circle in a query."""
+
+    circles_a_query = 1
+
+
 class DataLab(Tap):
     """NOIRLab's Astro Data Lab, whose spatial index is reached through Q3C's functions."""
 

@@ -8,17 +8,20 @@ from astropy.table import Table
 
 from ._columns import column_name, find_name, list_names
 
-# ra, _RAJ2000, RA_ICRS, PLUG_RA, OBSRA, raMean, ra_des, "RA (deg)", ALPHAWIN_J2000 and the like,
-# with any suffix that a join adds.
+# ra, _RAJ2000, RA_ICRS, RAICRS, RAd, PLUG_RA, OBSRA, raMean, "RA (deg)", ALPHAWIN_J2000 and the
+# like, with any suffix that a join adds.
 _RA_NAME = re.compile(
-    r"(|.*[_.]|obs|obj|photo)ra((?:j?2000|deg|mean|stack)?(?:[_. (\[].*|\d)?)"
+    r"(|.*[_.]|obs|obj|photo)ra((?:j?2000|icrs|deg|d|mean|stack)?(?:[_. (\[].*|\d)?)"
     r"|()alpha((?:win|peak)?(?:_j?2000|_sky)?(?:_\d+|_[xy])?)"
+    r"|()right_ascension(_.*)"
 )
 # Words that make such a name something other than the source's own position of today.
 _OTHER_QUANTITY = re.compile(
     r"1950|err|(?<![a-z])(e|d|delta|diff|unc|sig|sigma|std|rms|ivar|var|cov|corr|pm|off|offset"
-    r"|min|max|plate|field|tile|cen|center|centre)(?![a-z])"
+    r"|min|max)(?![a-z])"
 )
+_POINTING = re.compile(r"(?<![a-z])(plate|field|tile|cen|center|centre)(?![a-z])")
+_SUFFIXED_COLUMNS = 5  # An ending that so many columns share is the name of their catalogue.
 _UNIT_NAMES = {
     **dict.fromkeys(["deg", "degree", "degrees", "d:m:s", "dms"], u.deg),
     **dict.fromkeys(["h", "hr", "hour", "hours", "h:m:s", "hms"], u.hourangle),
@@ -61,7 +64,7 @@ def _is_skycoord(column: Any) -> bool:
 def _pair_by_ucd(table: Table, ending: str) -> list[tuple[str, ...]]:
     first: dict[str, str] = {}
     for name, column in table.columns.items():
-        if not _OTHER_QUANTITY.search(name.lower()):
+        if not (_OTHER_QUANTITY.search(name.lower()) or _POINTING.search(name.lower())):
             first.setdefault(str((column.info.meta or {}).get("ucd")).lower(), name)
     ucds = f"pos.eq.ra{ending}", f"pos.eq.dec{ending}"
     return [tuple(first[ucd] for ucd in ucds)] if first.keys() >= set(ucds) else []
@@ -75,8 +78,11 @@ def _named_position(table: Table, name: str) -> tuple[str, ...]:
     if not match or _OTHER_QUANTITY.search(match[0]):
         return ()
     before, after = (part for part in match.groups() if part is not None)
+    sharing = sum(other.lower().endswith(after) for other in table.colnames)
+    if _POINTING.search(before if sharing >= _SUFFIXED_COLUMNS else match[0]):
+        return ()
     endings = dict.fromkeys([after, after.replace("hms", "dms")])
-    words = "dec", "de", "decl", "delta"
+    words = "dec", "de", "decl", "delta", "declination"
     dec = find_name(table.colnames, *(before + word + end for end in endings for word in words))
     return (name, dec) if dec else ()
 

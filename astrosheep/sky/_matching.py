@@ -81,9 +81,12 @@ class Matcher:
         self._index = _Index(positions(right, *right_columns), radius, threads)
         self._meta = {Key.MATCH_RADIUS: round(float(parse_angle(radius).to_value(u.arcsec)), 9)}
 
-    def __call__(self, left: Table) -> Table:
-        """Add the matches to a table that no user holds, and return it."""
-        index, separation = self._index.nearest(positions(left, *self._left_columns))
+    def __call__(self, left: Table, at: Positions | None = None) -> Table:
+        """Add the matches to a table that no user holds, and return it.
+
+        Its rows are taken to be ``at`` other positions, if any are given.
+        """
+        index, separation = self._index.nearest(at or positions(left, *self._left_columns))
         unmatched = index < 0
         added = [_take(column, index, unmatched) for column in self._right.itercols()]
         added.append(_SEPARATION.column("separation", separation, unmatched))

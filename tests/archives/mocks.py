@@ -11,7 +11,7 @@ import sqlite3
 import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl, quote, urlsplit
+from urllib.parse import parse_qsl, quote, unquote, urlsplit
 from xml.sax.saxutils import escape, quoteattr
 
 import numpy as np
@@ -59,7 +59,7 @@ class Mock:
         self.database = sqlite3.connect(":memory:", check_same_thread=False)
         self.database.create_function("separation", 4, separation)
         self.database.create_collation("digits", lambda a, b: (int(a) > int(b)) - (int(a) < int(b)))
-        for schema in ("gaiaedr3", "gaiadr3", "desi_dr1", "TAP_SCHEMA", "TAP_UPLOAD"):
+        for schema in {"TAP_UPLOAD", *(name.split(".")[0] for name in tables if "." in name)}:
             self.database.execute(f"ATTACH ':memory:' AS {schema}")
         for name, table in tables.items():
             self.load(name, table)
@@ -237,7 +237,8 @@ class Tap(Mock):
     )
 
     def answer(self, target, fields):
-        if target.path != "/tap/sync" or (fields["REQUEST"], fields["LANG"]) != ("doQuery", "ADQL"):
+        asked = target.path, fields["REQUEST"], fields["LANG"]
+        if asked != (f"{self.path}/sync", "doQuery", "ADQL"):
             return 404, b"Not found"
         adql = fields["QUERY"]
         try:
@@ -288,6 +289,42 @@ class DataLab(Tap):
     """Q3C's functions in place of ADQL's geometry, as in public queries to Astro Data Lab."""
 
     geometry = rf"'t' = Q3C_RADIAL_QUERY\((\w+, \w+), ({NUMBER}, {NUMBER}), ({NUMBER})\)"
+
+
+class Mast(Tap):
+    """100,000 rows at most, one circle in a query, and names in lower case."""
+
+    path = "/vo-tap/api/v0.1/ps1_dr2"
+    cap = 100_000
+
+    def accept(self, adql, fields):
+        super().accept(adql, fields)
+        if adql.count("CONTAINS") > 1:
+            raise ValueError("Only one geometric constraint is supported")
+
+    def votable(self, table, names, rows, cap):
+        status, body = super().votable(table, names, rows, cap)
+        return status, re.sub(rb'<FIELD name="\w+"', lambda m: b"<FIELD" + m[0][6:].lower(), body)
+
+
+class Sesame(Mock):
+    """CDS's name resolver in its plain text form. ``names`` has positions by name."""
+
+    path = "/cgi-bin/nph-sesame/"
+
+    def __init__(self, names):
+        super().__init__({})
+        self.names = names
+
+    def answer(self, target, fields):
+        if target.path != f"{self.path}SNV":
+            return 404, b"Not found"
+        name = unquote(target.query)
+        if name not in self.names:
+            return 200, f"# {name}\t#Q1\n#! *** Nothing found *** \n".encode()
+        return 200, "# {}\t#Q1\n%J {:.7f} {:+.7f} = 08 51\n".format(
+            name, *self.names[name]
+        ).encode()
 
 
 class XMatch(Mock):

@@ -6,6 +6,8 @@ from astropy.table import Column, MaskedColumn, Table
 CENTER = 150.1, -2.2
 FIRST_ID = 1237653651835781243  # As floats, its neighbours all equal it.
 FIRST_GAIA_ID = 3836257012345678901
+FIRST_LS_ID = 10995383847028737
+FIRST_PS_ID = 105361501000004001
 FIRST_TARGET = 39627835576420141
 FIRST_SPECTRUM = 2**63 + 1
 
@@ -129,16 +131,86 @@ def desi(rows, at=None):
     table["mean_fiber_ra"], table["mean_fiber_dec"] = np.asarray(ra)[n], np.asarray(dec)[n]
     table["spectype"] = np.array(["GALAXY", "QSO", "STAR"])[n % 3]
     table["z"], table["zerr"] = np.where(best, np.array([0.8, 2.5, 0.0])[n % 3], 5.0), 1e-4
-    table["zwarn"], table["coadd_fiberstatus"] = 4 * (n % 10 == 4), 8 * (n % 10 == 5)
+    table["zwarn"], table["coadd_fiberstatus"] = 4 * (n % 10 == 4), 4 * (n % 10 == 5)
+    table["deltachi2"] = 500.0
     table["zcat_primary"] = np.where(best, "t", "f")
     return {"desi_dr1.zpix": table}
+
+
+def _magnitudes(rows):
+    """Return which sources are galaxies (a third), and grizy magnitudes that suit each kind."""
+    n = np.arange(rows)
+    is_galaxy, r = n % 3 == 0, 18 + n % 7 / 3
+    galaxy, star = (1.1, 0, -0.42, -0.68, -0.8), (0.5, 0, -0.17, -0.23, -0.26)
+    colours = np.where(is_galaxy, np.c_[list(galaxy)], np.c_[list(star)])
+    return is_galaxy, dict(zip("grizy", np.round(r + colours, 4), strict=True))
+
+
+def legacy(rows):
+    """Every fifth source is saturated, and the first has a copy in the next brick."""
+    n = np.r_[np.arange(rows), np.arange(min(rows, 1))]
+    (ra, dec), (is_galaxy, magnitudes) = points(rows), _magnitudes(rows)
+    table = Table({"ls_id": FIRST_LS_ID + np.arange(len(n)), "ra": ra[n], "dec": dec[n]})
+    table["type"], table["release"] = np.where(is_galaxy, "DEV", "PSF")[n], 10000
+    table["brick_primary"] = (np.arange(len(n)) < rows).astype(int)
+    table["maskbits"] = np.where(n % 5 == 4, 2**3, 0) + 1 - table["brick_primary"]
+    magnitudes["w1"] = magnitudes["z"] + np.where(is_galaxy, -0.2, 1.4)
+    magnitudes["w2"] = magnitudes["w1"] + 0.55
+    for band in "g", "r", "i", "z", "w1", "w2":
+        table[f"flux_{band}"] = 10 ** (0.4 * (22.5 - magnitudes[band][n]))
+        table[f"flux_ivar_{band}"] = 100.0 if band in "griz" else 2.0
+    table["flux_i"][n % 4 == 1] = table["flux_ivar_i"][n % 4 == 1] = 0  # Not observed.
+    for band in "grz":
+        table[f"fiberflux_{band}"] = table[f"flux_{band}"] * np.where(is_galaxy, 0.35, 0.778)[n]
+    table["ebv"] = 0.02
+    return {"ls_dr10.tractor": table}
+
+
+def des(rows):
+    """Every fifth source is saturated, and every fourth is not detected in Y."""
+    n, (is_galaxy, magnitudes) = np.arange(rows), _magnitudes(rows)
+    table = Table([10**9 + n, *points(rows)], names=("coadd_object_id", "ra", "dec"))
+    table["extended_class_coadd"], table["ebv_sfd98"] = 3 * is_galaxy, np.full(rows, 0.02)
+    for band, values in magnitudes.items():
+        table[f"mag_auto_{band}"], table[f"wavg_mag_psf_{band}"] = values, values + is_galaxy
+        table[f"magerr_auto_{band}"] = table[f"wavg_magerr_psf_{band}"] = 0.02
+        table[f"flags_{band}"], table[f"imaflags_iso_{band}"] = 4 * (n % 5 == 4), 0
+    table["mag_auto_y"][1::4] = table["magerr_auto_y"][1::4] = 99
+    table["wavg_mag_psf_y"][1::4] = table["wavg_magerr_psf_y"][1::4] = -99
+    return {"des_dr2.main": table}
+
+
+def panstarrs(rows):
+    """Every fourth source lacks y. MAST also has a spurious one beside the first."""
+    n, (is_galaxy, magnitudes) = np.arange(rows), _magnitudes(rows)
+    mast = Table([FIRST_PS_ID + n, *points(rows)], names=("objID", "raMean", "decMean"))
+    cds = Table(mast, names=("objID", "RAJ2000", "DEJ2000"))
+    mast["nDetections"] = cds["Nd"] = np.full(rows, 60)
+    mast["qualityFlag"] = cds["Qual"] = 52 + is_galaxy
+    for b, values in magnitudes.items():
+        missing = (n % 4 == 1) & (b == "y")
+        for home, copy, cells in (
+            (f"{b}MeanPSFMag", f"{b}mag", values + np.where(is_galaxy, 0.7, -0.06)),
+            (f"{b}MeanKronMag", f"{b}Kmag", values),
+            (f"{b}MeanPSFMagErr", f"e_{b}mag", np.full(rows, 0.02)),
+            (f"{b}MeanKronMagErr", f"e_{b}Kmag", np.full(rows, 0.03)),
+        ):
+            mast[home], cds[copy] = (
+                np.where(missing, -999, cells),
+                MaskedColumn(cells, mask=missing),
+            )
+    if rows:
+        mast.add_row(mast[0])
+        mast["objID"][-1], mast["nDetections"][-1] = FIRST_PS_ID + rows, 1
+        mast["decMean"][-1] += 2 / 3600
+    return {"ps1_dr2.mean_object": mast, "II/349/ps1": cds}
 
 
 def moved(tables, center):
     """Return tables with their positions shifted from CENTER to another centre."""
     axes = (
-        ("ra", "RAJ2000", "RA_ICRS", "mean_fiber_ra"),
-        ("dec", "DEJ2000", "DE_ICRS", "mean_fiber_dec"),
+        ("ra", "RAJ2000", "RA_ICRS", "mean_fiber_ra", "raMean"),
+        ("dec", "DEJ2000", "DE_ICRS", "mean_fiber_dec", "decMean"),
     )
     tables = {name: table.copy() for name, table in tables.items()}
     for table in tables.values():

@@ -9,9 +9,9 @@ from astropy.table import Table
 
 import astrosheep
 from astrosheep import archives
-from astrosheep.archives import _all_sky as all_sky
+from astrosheep.archives import _servers as servers
 from tests.archives import skies
-from tests.archives.mocks import Gaia, Irsa, SkyServer, Tap, Vizier, XMatch
+from tests.archives.mocks import DataLab, Gaia, Irsa, SkyServer, Tap, Vizier, XMatch
 from tests.archives.skies import CENTER, FIRST_GAIA_ID, positions
 
 
@@ -57,8 +57,8 @@ def test_recorded_gaia_reply(serve, shared):
 
 def test_gaia_correlations_come_from_esa_unless_one_address_is_given(serve, monkeypatch):
     esa, xmatch = (serve(kind, skies.gaia(20, xmatch=True)) for kind in (Gaia, XMatch))
-    monkeypatch.setattr(all_sky, "ESA", esa.url)
-    monkeypatch.setattr(all_sky.xmatch.conf, "url", xmatch.url)
+    monkeypatch.setattr(servers, "ESA", esa.url)
+    monkeypatch.setattr(servers.xmatch.conf, "url", xmatch.url)
     alone = archives.gaia(positions(3), "1.5arcsec", url=xmatch.url)
     assert (alone["pmra_pmdec_corr"].mask.all(), esa.requests) == (True, [])
     both = archives.gaia(positions(3), "1.5arcsec")
@@ -149,11 +149,15 @@ def test_validation_reads_gaias_columns_and_not_the_tables_own(serve):
 def test_columns_have_descriptions_and_valid_ucds(serve):
     skyserver = serve(SkyServer, skies.sdss(3)).url
     tap = serve(Irsa, skies.wise(3) | skies.gaia(3)).url
+    lab = serve(DataLab, skies.legacy(3) | skies.des(3)).url
     for result in (
         archives.sdss(CENTER, "1arcmin", photoz=True, url=skyserver),
         archives.training_set(wise="forced", url=skyserver),
         archives.wise(CENTER, "1arcmin", url=tap),
         archives.gaia(CENTER, "1arcmin", url=tap),
+        archives.legacy(CENTER, "1arcmin", url=lab),
+        archives.des(CENTER, "1arcmin", url=lab),
+        archives.panstarrs(CENTER, "1arcmin", url=serve(Vizier, skies.panstarrs(3)).url),
     ):
         for column in result.itercols():
             assert column.description

@@ -5,7 +5,7 @@ import pytest
 from astrosheep._cli import main
 from astrosheep.archives._checks import CHECKS, COSMOS, VEXAS_FIELD
 from tests.archives import skies
-from tests.archives.mocks import DataLab, Gaia, Irsa, SkyServer, Tap, Vizier, XMatch
+from tests.archives.mocks import DataLab, Gaia, Irsa, Mast, Sesame, SkyServer, Tap, Vizier, XMatch
 
 
 @pytest.fixture
@@ -20,6 +20,11 @@ def servers(serve):
         "xmatch": serve(XMatch, cds),
         "eso": serve(Tap, skies.moved(skies.vexas(9), VEXAS_FIELD)),
         "datalab": serve(DataLab, skies.moved(skies.desi(9), COSMOS)),
+        "legacy": serve(DataLab, skies.moved(skies.legacy(9), COSMOS)),
+        "des": serve(DataLab, skies.moved(skies.des(9), VEXAS_FIELD)),
+        "panstarrs": serve(Vizier, skies.moved(skies.panstarrs(9), COSMOS)),
+        "mast": serve(Mast, skies.moved(skies.panstarrs(9), COSMOS)),
+        "sesame": serve(Sesame, {"M67": (132.846, 11.814)}),
     }
 
 

@@ -17,8 +17,10 @@ from astrosheep.archives import _tap as tap
 from tests.archives import skies
 from tests.archives.mocks import (
     ERROR_PAGE,
+    DataLab,
     Gaia,
     Irsa,
+    Mast,
     SkyServer,
     Tap,
     Vizier,
@@ -31,9 +33,9 @@ from tests.archives.skies import CENTER, FIRST_GAIA_ID, positions
 
 ECHO = "<INFO name='QUERY' value=''>SELECT it</INFO><INFO name='PAGE' value='1'/>"
 LINKED = "<TABLE><DATA><BINARY><STREAM href='rows.bin'/></BINARY></DATA></TABLE>"
-PAGED = [("sdss", SkyServer), ("wise", Irsa), ("gaia", Gaia), ("vexas", Tap)]
-CONES = [*PAGED, ("wise", Vizier), ("gaia", Vizier)]
-MATCHES = [*PAGED, ("wise", XMatch), ("gaia", XMatch)]
+PAGED = [("sdss", SkyServer), ("wise", Irsa), ("gaia", Gaia), ("vexas", Tap), ("legacy", DataLab)]
+CONES = [*PAGED, ("wise", Vizier), ("gaia", Vizier), ("panstarrs", Vizier), ("panstarrs", Mast)]
+MATCHES = [*PAGED, ("wise", XMatch), ("gaia", XMatch), ("panstarrs", XMatch), ("des", DataLab)]
 
 
 @pytest.fixture
@@ -364,7 +366,9 @@ def test_call_leaves_the_process_alone(archive, monkeypatch, name, kind):
     assert (set(seen), warnings.filters) == ({True}, filters)
 
 
-@pytest.mark.parametrize("name", ["sdss", "wise", "gaia", "vexas", "spectra"])
+@pytest.mark.parametrize(
+    "name", ["sdss", "legacy", "des", "panstarrs", "wise", "gaia", "vexas", "spectra"]
+)
 def test_empty_url_does_not_mean_the_public_service(name, monkeypatch):
     monkeypatch.setattr(service.Service, "request", lambda *_, **__: pytest.fail("It asked."))
     with pytest.raises(ValueError, match="url must be"):

@@ -6,7 +6,7 @@ from astroquery.sdss import conf
 
 from astrosheep import archives
 from astrosheep._schema.classes import class_codes
-from astrosheep.archives import _spectroscopy as spectroscopy
+from astrosheep.archives import _servers as servers
 from astrosheep.photometry._redshifts import find_redshift
 from tests.archives import skies
 from tests.archives.mocks import DataLab, SkyServer
@@ -81,7 +81,7 @@ def test_both_surveys_unless_an_address_is_for_one(serve, monkeypatch):
     at = table["ra"][1:], table["dec"][1:] + np.array([0.5, 0]) / 3600
     sdss, desi = serve(SkyServer, skies.sdss(2)), serve(DataLab, skies.desi(2, at))
     monkeypatch.setattr(conf, "skyserver_baseurl", sdss.url)
-    monkeypatch.setattr(spectroscopy, "DATA_LAB", desi.url)
+    monkeypatch.setattr(servers, "DATA_LAB", desi.url)
 
     def surveys(**options):
         return archives.spectra(table, "1arcsec", **options)["spectrum_survey"].tolist()
@@ -116,3 +116,26 @@ def test_bad_input_reaches_no_query(serve, arguments, message):
     with pytest.raises(ValueError, match=message):
         archives.spectra(**usual | arguments)
     assert not server.requests
+
+
+def test_desi_labels_pass_its_own_cuts(serve):
+    cases = [
+        ("GALAXY", 0.2, 41, 0, True),
+        ("GALAXY", 0.2, 39, 0, False),
+        ("GALAXY", 0.8, 16, 0, True),
+        ("GALAXY", 0.8, 14, 0, False),
+        ("QSO", 2.0, 12, 0, True),
+        ("QSO", 5.5, 500, 0, False),
+        ("QSO", 0.1, 300, 0, False),
+        ("QSO", 0.1, 600, 0, True),
+        ("STAR", 0.0, 12, 2**3, True),
+        ("STAR", 0.0, 500, 2**3 + 2**20, True),
+        ("STAR", 0.0, 500, 2**3 + 2**9, False),
+    ]
+    *values, kept = zip(*cases, strict=True)
+    table = skies.desi(len(cases))["desi_dr1.zpix"][len(cases) :]
+    table.update(Table(values, names=("spectype", "z", "deltachi2", "coadd_fiberstatus")))
+    table["zwarn"] = 0
+    url = serve(DataLab, {"desi_dr1.zpix": table}).url
+    labelled = archives.spectra(positions(len(cases)), "1arcsec", url=url)
+    assert labelled["spectra_matched"].tolist() == list(kept)

@@ -106,7 +106,7 @@ def test_a_southern_cone_is_not_an_option(dec):
 
 
 def test_a_cone_checks_its_output_before_fetching(capsys, monkeypatch):
-    monkeypatch.setattr("astrosheep.archives.sdss", lambda *_, **__: pytest.fail("It fetched."))
+    monkeypatch.setattr("requests.Session.request", lambda *_, **__: pytest.fail("It fetched."))
     assert main(["classify", "--cone", "150", "2", "1arcmin", "in.fits"]) == 1
     assert "exists" in capsys.readouterr().err
 

@@ -158,3 +158,37 @@ def test_parse_angle_refuses(angle):
 def test_a_word_for_a_missing_value_is_no_position(word):
     ra, dec = positions(Table({"ra": ["10:00:00", word], "dec": ["+02:00:00", word]}))
     np.testing.assert_array_equal([ra, dec], [[150, np.nan], [2, np.nan]])
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("RAICRS", "DEICRS"),
+        ("_RAicrs", "_DEicrs"),
+        ("RAd", "DEd"),
+        ("RAd", "Decd"),
+        ("raMean_ps1_otmo", "decMean_ps1_otmo"),
+        ("ra_gaia_dr3", "dec_gaia_dr3"),
+        ("RA_des_y6_gold", "DEC_des_y6_gold"),
+        ("objra_ztf_dr22", "objdec_ztf_dr22"),
+        ("ra_tile_catalog", "dec_tile_catalog"),
+        ("ra_delve_field", "dec_delve_field"),
+        ("RAJ2000_left", "DEJ2000_left"),
+        ("right_ascension_euclid_q1", "declination_euclid_q1"),
+    ],
+)
+def test_positions_of_vizier_and_of_a_match_that_adds_a_suffix_to_every_column(names):
+    suffix = names[1].partition("_")[2]
+    decoys = [f"{word}_error_{suffix}" for word in ("ra", "dec")] + [
+        f"rad_{suffix}",
+        "_dist_arcsec",
+    ]
+    table = Table(rows=[(1, 2, 3, 4, 150.0, 2.0)], names=(*decoys, *names))
+    table[f"id_{suffix}"], table[f"flux_r_{suffix}"] = 1, 1.0
+    assert position_names(table) == names
+
+
+def test_degrees_that_belong_to_a_sexagesimal_declination_are_not_a_position():
+    table = Table(rows=[(10, 0, 0.0, 2, 30)], names=("RAh", "RAm", "RAs", "DEd", "DEm"))
+    with pytest.raises(ValueError, match="no sky positions"):
+        position_names(table)

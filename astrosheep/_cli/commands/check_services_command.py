@@ -4,7 +4,9 @@ import argparse
 import threading
 import time
 
-_SERVICES = "skyserver, irsa, esa, vizier, xmatch, eso, datalab"
+_SERVICES = (
+    "skyserver, irsa, esa, vizier, xmatch, eso, datalab, legacy, des, panstarrs, mast, sesame"
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

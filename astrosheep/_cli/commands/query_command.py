@@ -1,4 +1,4 @@
-"""Fetch SDSS, WISE, Gaia or VEXAS sources, spectra or a training set, or check against Gaia."""
+"""Fetch a survey's sources, labels from spectra or a training set, or check against Gaia."""
 
 import argparse
 import re
@@ -39,11 +39,13 @@ _OPTIONS: dict[str, dict[str, Any]] = {
 }
 _SERVICE = ("--release", "--limit", "--url", "--timeout")
 _SOURCES = (*_SERVICE, "--batch-size")
+_IMAGING = (*_SOURCES, "--clean", "--all-detections")
+_IDENTIFIERS = {"sdss": "objID", "legacy": "ls_id", "des": "coadd_object_id", "panstarrs": "objID"}
 _QUERIES = {
-    "sdss": (
-        "SDSS, with WISE and 2MASS",
-        (*_SOURCES, "--wise", "--photoz", "--clean", "--all-detections"),
-    ),
+    "sdss": ("SDSS, with WISE and 2MASS", (*_IMAGING, "--wise", "--photoz")),
+    "legacy": ("the Legacy Surveys DR10, with WISE", _IMAGING),
+    "des": ("the Dark Energy Survey DR2", _IMAGING),
+    "panstarrs": ("Pan-STARRS DR1 or DR2", _IMAGING),
     "wise": ("AllWISE", (*_SOURCES, "--service")),
     "gaia": ("Gaia EDR3 or DR3", (*_SOURCES, "--service", "--epoch")),
     "vexas": ("a released VEXAS DR2 table", (*_SOURCES, "--survey", "--table", "--column")),
@@ -61,7 +63,10 @@ _QUERIES = {
     ),
 }
 # One of these is in every table that the command writes, whatever the format.
-_OWN_COLUMN = re.compile(r"objID|designation|source_id|.*vista.*|\w+_matched|n_moving", re.I)
+_OWN_COLUMN = re.compile(
+    "|".join([*_IDENTIFIERS.values(), r"designation|source_id|.*vista.*|\w+_matched|n_moving"]),
+    re.I,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -97,8 +102,8 @@ def _add_region(query: argparse.ArgumentParser, name: str) -> None:
     region.add_argument(
         "--match", nargs=2, metavar=("FILE", "RADIUS"), help="each row's nearest source"
     )
-    if name == "sdss":
-        region.add_argument("--ids", metavar="FILE", help="a catalogue with a column objID")
+    if key := _IDENTIFIERS.get(name):
+        region.add_argument("--ids", metavar="FILE", help=f"a catalogue with a column {key}")
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -146,7 +151,7 @@ def _fetch(name: str, output: str, overwrite: bool, options: dict[str, Any]) -> 
     if match := options.pop("match", None):
         region = catalog.read(match[0]), match[1]
     if "ids" in options:
-        options["ids"] = get_column(catalog.read(options["ids"]), "objID")
+        options["ids"] = get_column(catalog.read(options["ids"]), _IDENTIFIERS[name])
     if "columns" in options:
         options["columns"] = dict(options["columns"])
     result = getattr(archives, name)(*region, **options)
