@@ -7,8 +7,11 @@ import pytest
 from astropy.table import Table
 
 import astrosheep
+from astrosheep._classify.options import Options
+from astrosheep._classify.replay import replay
 from astrosheep._cli import fetching, main
 from astrosheep.archives import _gathering as gathering
+from astrosheep.catalog._catalogue import Catalogue
 from tests.archives import skies
 from tests.archives.mocks import DataLab, Gaia, Irsa, Sesame, SkyServer, Vizier, XMatch
 from tests.archives.skies import CENTER, FIRST_GAIA_ID, FIRST_LS_ID, positions
@@ -73,6 +76,16 @@ def test_from_a_name_to_a_result(run, servers):
     photometry = result[result.colnames[: result.colnames.index("class_pred")]]
     photometry.meta = {}
     assert np.allclose(astrosheep.classify(photometry)["p_qso"], result["p_qso"], atol=1e-6)
+
+
+@pytest.mark.parametrize("survey", fetching.SURVEYS)
+def test_classify_reads_gaias_astrometry_whole(run, survey):
+    assert run(f"{CONE} out.fits --survey {survey} --with gaia wise")[0] == 0
+    read = set(replay(Catalogue("out.fits"), None, Options()).reads)
+    motions = [name + end for name in ("parallax", "pmra", "pmdec") for end in ("", "_error")]
+    correlations = ["parallax_pmra_corr", "parallax_pmdec_corr", "pmra_pmdec_corr"]
+    assert read >= {*motions, *correlations, "ruwe"}
+    assert read >= ({"flux_w1", "flux_w2"} if survey == "legacy" else {"w1mpro", "w2sigmpro"})
 
 
 def test_a_name_stays_text_and_an_unknown_one_is_an_error(run, servers):
