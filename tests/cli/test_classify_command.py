@@ -114,17 +114,18 @@ def test_a_cone_checks_its_output_before_fetching(capsys, monkeypatch):
 # The command, held up after its third chunk so that a signal finds it in mid-file.
 HELD = """
 import itertools, signal, sys, time
-from astrosheep.catalog import _formats as formats
+from astrosheep.catalog import _formats as formats, _stream as stream
 from astrosheep._cli import main
-from astrosheep._schema.summary import Summary
 
-def hold(self, chunk, chunks=itertools.count()):
+def hold(chunk, chunks=itertools.count()):
     if next(chunks) == 3:
         print("writing", flush=True)
         for _ in range(3000):  # A signal that another thread receives does not end a sleep.
             time.sleep(0.1)
+    return chunk
 
-formats.CHUNK_ROWS, Summary.add = 200, hold
+formats.CHUNK_ROWS, write = 200, stream.write_tables
+stream.write_tables = lambda tables, *rest: write(map(hold, tables), *rest)
 signal.signal(signal.SIGINT, signal.default_int_handler)
 sys.exit(main(sys.argv[1:]))
 """
