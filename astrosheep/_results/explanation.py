@@ -112,12 +112,12 @@ class Explanation:
             if name != "field calibration" and np.ptp(term):  # That is in log_posterior.
                 terms[name] = term[:, 0]
         terms = {name: _normalised(term) for name, term in terms.items()}
-        found = np.exp(_normalised(sum(terms.values())))
+        total = _normalised(np.sum([*terms.values()], axis=0))
+        found = np.exp(total)
         if np.abs(found - self.probabilities).max() > _SAME_PROBABILITY:
             # A probability of 0 may have been rounded.
             own = np.where(self.probabilities > 0, self.probabilities, found.clip(max=1e-5))
-            rest = np.log(own.clip(_LEAST_PROBABILITY)) - sum(terms.values())
-            terms["not recorded"] = _normalised(rest)
+            terms["not recorded"] = _normalised(np.log(own.clip(_LEAST_PROBABILITY)) - total)
         return terms
 
     def log_posterior(self, values: np.ndarray) -> np.ndarray:
@@ -185,7 +185,7 @@ def _stages(inputs: Sequence[Input], values: np.ndarray) -> Iterator[tuple[str, 
     }
     known = 0
     for name, stage in stages.items():
-        count = np.count_nonzero(np.isfinite(stage))
+        count = int(np.isfinite(stage).sum())
         if count > known and enough_photometry(inputs, stage[:, None])[0]:
             known = count
             yield name, stage

@@ -141,19 +141,18 @@ def _photometry(survey: str, families: list[list[Input]]) -> str:
 
 
 def _corrections(view: Result, made: Provenance, plan: ColumnPlan | None) -> Iterator[str]:
-    corrected = "Galactic extinction was corrected with"
-    has_map = bool(made.sky and DUST in made.sky.used)
-    if made.extinction:
-        yield f"{corrected} the table's own {column_pattern(made.extinction)}."
-    if has_map:
-        start = "The other bands were corrected with" if made.extinction else corrected
-        yield f"{start} a low-resolution dust map (Schlegel, Finkbeiner & Davis 1998)."
-    if not (made.extinction or has_map):
-        is_corrected = plan and not plan.needs_dust and any(i.is_optical for i in plan.inputs)
-        if is_corrected or view.recorded(Key.DEREDDENED):
-            yield "The photometry had already been corrected for Galactic extinction."
-        else:
-            yield "It applied no correction for Galactic extinction."
+    optical = [band for n, band in plan.bands.items() if plan.inputs[n].is_optical] if plan else []
+    sources = [f"the table's own {column_pattern(made.extinction)}"] if made.extinction else []
+    if made.sky and DUST in made.sky.used:
+        sources.append("a low-resolution dust map (Schlegel, Finkbeiner & Davis 1998)")
+    if not any(band.extinction for band in optical) if optical else view.recorded(Key.DEREDDENED):
+        rest = f", and the rest was corrected with {_listed(sources)}" if sources else ""
+        which = "optical photometry" if optical else "photometry"
+        yield f"The {which} had already been corrected for Galactic extinction{rest}."
+    elif sources:
+        yield f"Galactic extinction was corrected with {_listed(sources)}."
+    else:
+        yield "It applied no correction for Galactic extinction."
     if view.recorded(Key.IMPUTED_ROWS):
         yield "Some of the table's magnitudes are imputed."
 

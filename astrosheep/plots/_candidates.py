@@ -13,6 +13,7 @@ from .._results.recorded import recorded_plan
 from .._schema.classes import QSO
 from .._schema.result import Result
 from ..catalog._positions import position_names
+from ._contents import NEEDS_MODEL
 from ._diagram import Tally
 from ._explanation import position_text, probability_text
 from ._rows import Layout, Rows
@@ -28,6 +29,8 @@ class Candidates(Tally):
     def __init__(self, layout: Layout, model: Model | None) -> None:
         view = self._view = layout.result
         layout.need_probabilities()
+        if view.provenance.model and not model:
+            raise ValueError(NEEDS_MODEL)
         self._plan = recorded_plan(layout.first, model, layout.prefix)
         self._ranking = "p_selected" if view.has("p_selected") else "p_qso"
         layout.need([*self._plan.reads, view.name(self._ranking)])

@@ -196,7 +196,7 @@ def _draw_plane(
     near = np.abs(others[1] - own[1]) < _SIMILAR_MAGNITUDE
     rows = np.flatnonzero(near & np.isfinite(others).all(axis=0))[:_MOST_NEIGHBOURS]
     points, place = -np.diff(others[:, rows], axis=0), -np.diff(own)
-    spans = [_colour_range(*items[n : n + 2], place[n]) for n in (0, 1)]
+    spans = [_colour_range(items[n], items[n + 1], place[n]) for n in (0, 1)]
     _shade_classes(source, bands, spans, ax)
     size = float(np.clip(110 / np.sqrt(len(rows) or 1), 2.4, 6))
     for code in (GALAXY, STAR, QSO):
@@ -204,10 +204,10 @@ def _draw_plane(
     ax.plot(*place, "*", color="black", markeredgecolor="white", markersize=15, mew=0.8)
     ax.set(xlim=spans[0], ylim=spans[1])
     names = [short(band_label(item), 14) for item in items]
-    for n, set_label in enumerate((ax.set_xlabel, ax.set_ylabel)):
+    for n, axis in enumerate((ax.xaxis, ax.yaxis)):
         system = " (Vega)" if items[n].vega_offset else " (AB \N{MINUS SIGN} Vega)"
         system *= bool(items[n + 1].vega_offset)
-        set_label(" \N{MINUS SIGN} ".join(names[n : n + 2]) + system, **LITERAL)
+        axis.set_label_text(" \N{MINUS SIGN} ".join(names[n : n + 2]) + system, **LITERAL)
     ax.set_title(f"Colours near {names[1]} = {own[1]:.1f}", size="medium", **LITERAL)
 
 
@@ -258,7 +258,7 @@ def _draw_terms(source: Explanation, ax: Axes) -> None:
         ax.bar_label(bars, [*map(_factor_text, lengths)], padding=3, size="x-small")
     names = [name.capitalize() for name in source.terms]
     ax.set_yticks(places, [*names, "All together"])
-    ax.get_yticklabels()[-1].set_weight("bold")
+    ax.get_yticklabels()[-1].set_fontweight("bold")
     ax.tick_params(axis="y", length=0)
     ax.axvline(0, color="black", linewidth=0.8)
     ax.axhline(places[-1] - 0.65, color="0.8", linewidth=0.8)

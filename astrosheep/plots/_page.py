@@ -2,7 +2,7 @@
 
 import base64
 import contextlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -21,8 +21,8 @@ from ..catalog._catalogue import Catalogue, Source, is_path
 from ..catalog._stream import check_output, guarded_output
 from ._candidates import EXPLAINED, Candidates
 from ._census import Census, QuasarDensity, provenance
-from ._contents import NEEDS_MODEL, contents
-from ._diagram import Tally, count_rows
+from ._contents import Entry, contents
+from ._diagram import Diagram, Tally, count_rows
 from ._explanation import SIZE, draw_explanation
 from ._rows import Layout, Rows
 from ._scores import Scores
@@ -99,42 +99,33 @@ def report(
     layout.safe_only = bool((layout.result.flags == 0).any())
     model = own_model(layout.result.provenance, model)
 
-    entries, diagrams, left_out = contents(model, umap=umap), {}, {}
-    for entry in entries:
-        try:
-            diagrams[entry.title] = entry.make(layout)
-        except ValueError as error:
-            left_out[entry.title] = str(error)
-    tallies = list(dict.fromkeys(diagram.tally for diagram in diagrams.values()))
+    left_out: dict[str, str] = {}
+    entries, diagrams = contents(model, umap=umap), dict[Entry, Diagram]()
     quasars = candidates = methods = None
+    for entry in entries:
+        with _or_left_out(entry.title, left_out):
+            diagrams[entry] = entry.make(layout)
+    with _or_left_out(_CANDIDATES, left_out):
+        candidates = Candidates(layout, model)
     with contextlib.suppress(ValueError):
-        tallies.append(quasars := QuasarDensity(layout))
-    try:
-        if layout.result.provenance.model and not model:
-            raise ValueError(NEEDS_MODEL)
-        tallies.append(candidates := Candidates(layout, model))
-    except ValueError as error:
-        left_out[_CANDIDATES] = str(error)
+        quasars = QuasarDensity(layout)
     with contextlib.suppress(ValueError):
         methods = methods_of(layout.result)
+    tallies = [
+        *dict.fromkeys(d.tally for d in diagrams.values()),
+        *filter(None, [quasars, candidates]),
+    ]
     failures = _count(catalogue, layout, census, tallies)
 
-    figures = []
-    for entry in entries:
-        if diagram := diagrams.get(entry.title):
-            try:
-                if diagram.tally in failures or not diagram.shown:
-                    raise ValueError(failures.get(diagram.tally, "No row has the values for it."))
-                figures.append({"entry": entry, **_picture(diagram.draw, diagram.size)})
-            except ValueError as error:
-                left_out[entry.title] = str(error)
-
-    listed, explained = [], []
-    try:
-        if candidates:
-            listed, explained = _candidates(candidates, layout, failures.get(candidates))
-    except ValueError as error:
-        left_out[_CANDIDATES] = str(error)
+    figures, best = [], {}
+    for entry, diagram in diagrams.items():
+        with _or_left_out(entry.title, left_out):
+            if diagram.tally in failures or not diagram.shown:
+                raise ValueError(failures.get(diagram.tally, "No row has the values for it."))
+            figures.append({"entry": entry, **_picture(diagram.draw, diagram.size)})
+    if candidates:
+        with _or_left_out(_CANDIDATES, left_out):
+            best = _best_quasars(candidates, layout, failures.get(candidates))
 
     own, other = provenance(layout.result)
     page = _template().render(
@@ -146,8 +137,7 @@ def report(
         provenance=own,
         metadata=other,
         methods=methods,
-        candidates=listed,
-        explained=explained,
+        candidates=best,
         safe_only=layout.safe_only,
         figures=figures,
         left_out=left_out,
@@ -155,6 +145,15 @@ def report(
     with guarded_output(path, overwrite=overwrite) as temporary:
         temporary.write_text(page, encoding="utf-8", errors="replace")
     return left_out
+
+
+@contextlib.contextmanager
+def _or_left_out(title: str, left_out: dict[str, str]) -> Iterator[None]:
+    """Note why a part of the page cannot be made, and go on with the others."""
+    try:
+        yield
+    except ValueError as error:
+        left_out[title] = str(error)
 
 
 def _is_report(existing: Catalogue) -> bool:
@@ -184,12 +183,15 @@ def _picture(draw: Callable[[Axes], None], size: tuple[float, float]) -> dict[st
     return {"png": base64.b64encode(rendered(draw, size)).decode(), "wide": size[0] > _HALF_PAGE}
 
 
-def _candidates(candidates: Candidates, layout: Layout, failure: str | None) -> tuple[list, list]:
+def _best_quasars(candidates: Candidates, layout: Layout, failure: str | None) -> dict[str, list]:
     """Return the cells of the likeliest quasars, and the pictures of the first few."""
     if failure or not (sources := candidates.explanations()):
         raise ValueError(failure or "No row of flag 0 is more likely a quasar than not.")
     draws = [partial(draw_explanation, source, layout.first) for source in sources[:EXPLAINED]]
-    return [*map(candidates.cells, sources)], [_picture(draw, SIZE) for draw in draws]
+    return {
+        "rows": [*map(candidates.cells, sources)],
+        "figures": [_picture(d, SIZE) for d in draws],
+    }
 
 
 def _score_rows(tallies: Iterable[Tally]) -> dict[str, dict[str, str]]:

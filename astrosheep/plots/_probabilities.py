@@ -103,7 +103,9 @@ class Triangle(Diagram):
         """Count some rows."""
         qso, star = (rows.result(PROBABILITY_COLUMNS[code]) for code in (QSO, STAR))
         # Shrinking keeps a source on the far edge, where the two sum to 1, inside the triangle.
-        self.histogram.add(np.int8(rows.drawn()) - 1, qso * _ALMOST_ONE, star * _ALMOST_ONE)
+        self.histogram.add(
+            np.asarray(rows.drawn(), np.int8) - 1, qso * _ALMOST_ONE, star * _ALMOST_ONE
+        )
 
     def draw(self, ax: Axes) -> None:
         """Draw the cells, the outline and the thresholds."""
