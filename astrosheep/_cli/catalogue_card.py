@@ -16,7 +16,16 @@ from ..catalog._catalogue import Catalogue
 from ..catalog._columns import column_of, list_names
 from ..catalog._positions import position_names
 
-_LONG_KEYS = (Key.COLUMN_PLAN, Key.INPUTS, Key.COLUMNS, Key.EXTINCTION, Key.LEFT_OUT, Key.QUERY)
+_LONG_KEYS = (
+    Key.COLUMN_PLAN,
+    Key.INPUTS,
+    Key.COLUMNS,
+    Key.EXTINCTION,
+    Key.LEFT_OUT,
+    Key.QUERY,
+    Key.WOULD_HELP,
+    Key.TERM_COLUMNS,
+)
 
 
 def catalogue_card(
@@ -38,9 +47,12 @@ def catalogue_card(
         if (meaning := meaning_of(key)) and not key.upper().endswith(_LONG_KEYS)
     ]
     rows = catalogue.sample().total if catalogue.rows is None else catalogue.rows
+    # What follows a record says what classify would do now, which may differ from it.
+    record = _methods(head) | {"Recorded": recorded}
+    again = {"Next": ["Classified again, the table would be read as follows."]}
     return Card(
         f"Catalogue {path}: {rows:,} rows, {len(head.columns):,} columns",
-        entries | {"Positions": [_positions(head)], "Recorded": recorded} | _methods(head),
+        record | (again if record["Methods"] else {}) | entries | {"Positions": [_positions(head)]},
     )
 
 
@@ -59,7 +71,7 @@ def _decisions(plan: Plan, table: Table) -> dict[str, list[str]]:
         column if column == name else f"{column} as {name}" for name, column in made.inputs.items()
     ]
     inputs = {column_of(table, column) for column in made.inputs.values()}
-    aids = [name for name in plan.reads if name not in inputs]
+    aids = [name for name in reader.columns if name not in inputs]
     explained = {*plan.reads, *(column_of(table, name) for name in reader.left_out)}
     others = [name for name in table.colnames if name not in explained]
     inputs_of_columns = [item for item in plan.model.inputs if not item.is_aperture]
@@ -70,9 +82,11 @@ def _decisions(plan: Plan, table: Table) -> dict[str, list[str]]:
         "Population": [f"{population.name} ({population.reason})"],
         "Read": [", ".join(read)],
         "Also read": [f"{', '.join(aids)}: errors, extinction or quality marks"] if aids else [],
+        "Sky": str(plan.sky).splitlines(),
         "Not read": [f"{list_names(names, 100)}: {reason}" for reason, names in reasons.items()],
         "Other columns": [f"{list_names(others, 100)}: not read, and kept"] if others else [],
         "Absent inputs": [list_names(absent)] if absent else [],
+        "Advice": [made.would_help] if made.would_help else [],
     }
 
 

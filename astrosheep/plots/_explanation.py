@@ -197,7 +197,8 @@ def _draw_plane(
     rows = np.flatnonzero(near & np.isfinite(others).all(axis=0))[:_MOST_NEIGHBOURS]
     points, place = -np.diff(others[:, rows], axis=0), -np.diff(own)
     spans = [_colour_range(items[n], items[n + 1], place[n]) for n in (0, 1)]
-    _shade_classes(source, bands, spans, ax)
+    if source.plan.model.method != "sheep":  # Its trees have not learned to do with three bands.
+        _shade_classes(source, bands, spans, ax)
     size = float(np.clip(110 / np.sqrt(len(rows) or 1), 2.4, 6))
     for code in (GALAXY, STAR, QSO):
         ax.plot(*points[:, classes[rows] == code], ".", color=COLOUR[code], ms=size, mew=0)

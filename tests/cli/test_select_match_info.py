@@ -149,7 +149,7 @@ def test_info_says_what_classify_would_do(run, sdss):
     assert f"{meta['AS_MODEL']} (sdss) Population {meta['AS_POP']} ({meta['AS_PWHY']})" in printed
     assert "200 rows" in printed
     assert "Read mine as modelMag_u, modelMag_g" in printed
-    assert "gaia_mag: not one of the model's inputs" in printed
+    assert "gaia_mag: its name matches none of the model's inputs" in printed
 
 
 def test_info_says_why_no_model_fits_and_what_a_sample_is(run, result):
