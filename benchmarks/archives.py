@@ -14,21 +14,26 @@ import tempfile
 from functools import partial
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
-from urllib.parse import parse_qsl, urlsplit
+from urllib.parse import parse_qsl, unquote_plus, urlsplit
 
+import astropy.units as u
 import numpy as np
 import pyvo
+from astropy.coordinates import SkyCoord
 from astropy.table import Table, unique, vstack
 from astroquery.sdss import SDSS, conf
+from astroquery.vizier import VizierClass
 from scipy import stats
 
 from astrosheep import archives, sky
+from astrosheep.archives._imaging_layouts import DES, LEGACY, PANSTARRS
 from astrosheep.archives._layouts import GAIA
 
 from .timing import compare, timed
 
 FIRST_ID = 1237653651835781243
 CONE = (150.1, 2.2), "1deg"
+LAYOUTS = *GAIA.values(), LEGACY, DES, PANSTARRS
 RNG = np.random.default_rng(0)
 
 
@@ -51,16 +56,19 @@ def skyserver_reply(sql, rows, lines={}):  # noqa: B006
     return b"".join([f"#Table1\n{','.join(names)}\n".encode(), *body])
 
 
-def gaia_rows(rows):
-    table = Table(np.zeros(rows, GAIA["EDR3"].empty().dtype))
-    for column in table.itercols():
-        column[:] = RNG.uniform(0.1, 0.4, rows)
-    table["source_id"] = FIRST_ID + np.arange(rows)
+def made_up(layout, rows):
+    """Return a catalogue's columns, with rising identifiers and magnitudes near 20."""
+    table = Table()
+    for name, spec in zip(layout.names(), layout.columns.values(), strict=True):
+        values = RNG.uniform(0.1, 0.4, rows) + (20 if spec.ucd == "phot.mag" else 0)
+        table[name] = np.full(rows, b"PSF") if spec.dtype == "U" else values.astype(spec.dtype)
+    table.columns[0][:] = FIRST_ID + np.arange(rows)
     return table
 
 
 def tap_reply(table, form):
-    kinds = {"i8": "long", "i2": "short", "f4": "float", "f8": "double"}
+    kinds = {"i8": "long", "i4": "int", "i2": "short", "f4": "float", "f8": "double"}
+    kinds["S3"] = 'char" arraysize="3'
     fields = "".join(
         f'<FIELD name="{c.name}" datatype="{kinds[c.dtype.str[1:]]}"/>' for c in table.itercols()
     )
@@ -68,7 +76,8 @@ def tap_reply(table, form):
         cells = zip(*(column.astype(str).tolist() for column in table.itercols()), strict=True)
         data = "".join(f"<TR><TD>{'</TD><TD>'.join(row)}</TD></TR>\n" for row in cells)
     else:
-        records = np.zeros(len(table), [("nulls", "u1", 3), ("row", table.dtype.newbyteorder(">"))])
+        nulls = "nulls", "u1", -(-len(table.columns) // 8)
+        records = np.zeros(len(table), [nulls, ("row", table.dtype.newbyteorder(">"))])
         records["row"] = table.as_array()
         data = (
             f"<STREAM encoding='base64'>\n{base64.encodebytes(records.tobytes()).decode()}</STREAM>"
@@ -92,11 +101,18 @@ class Replay(BaseHTTPRequestHandler):
         )
 
     def do_POST(self):
-        query = dict(parse_qsl(self.rfile.read(int(self.headers["Content-Length"])).decode()))
-        _, rows, form, _ = self.path.split("/")
-        key = rows, form, "source_id >" in query["QUERY"]
+        request = unquote_plus(self.rfile.read(int(self.headers["Content-Length"])).decode())
+        _, rows, form, *_ = self.path.split("/")
+        is_vizier = "viz-bin" in self.path
+        layout = PANSTARRS if is_vizier else next(n for n in LAYOUTS if n.tap_name in request)
+        is_last_page = f"({layout.names()[0]} >" in request
+        key = self.path, layout.tap_name, is_last_page
         if key not in self.replies:
-            self.replies[key] = tap_reply(gaia_rows(int(rows))[-1 if key[2] else 0 :], form)
+            table = made_up(layout, int(rows))[-1 if is_last_page else 0 :]
+            table.rename_columns(
+                layout.names(), layout.cds_names() if is_vizier else layout.names()
+            )
+            self.replies[key] = tap_reply(table, form)
         self.send(self.replies[key])
 
     def send(self, body):
@@ -158,6 +174,33 @@ def cones(url):
         )
 
 
+def astroquery_cone(url):
+    class LocalVizier(VizierClass):
+        def _server_to_url(self, return_type="votable"):  # astroquery's own is always https.
+            return url
+
+    vizier = LocalVizier(columns=PANSTARRS.cds_names(), row_limit=-1)
+    center = SkyCoord(*CONE[0], unit=u.deg)
+    return vizier.query_region(center, radius=CONE[1], catalog=PANSTARRS.cds_name, cache=False)[0]
+
+
+def surveys(url):
+    for rows in (1_001, 20_001):  # A round count would look like a service's cap.
+        tap = f"{url}/{rows}/TABLEDATA"
+        for name, release in ("legacy", 10), ("des", 2), ("panstarrs", 2):
+            ours = partial(getattr(archives, name), *CONE, release=release, url=tap)
+            adql = ours().meta["AS_QUERY"]
+            compare(
+                f"{name} cone by TAP, {rows:,} rows",
+                ours,
+                lambda tap=tap, adql=adql: pyvo.dal.TAPService(tap).run_sync(adql).to_table(),
+            )
+        vizier = f"{tap}/viz-bin/votable"
+        ours = partial(archives.panstarrs, *CONE, url=vizier)
+        assert len(ours()) == len(astroquery_cone(vizier)) == rows
+        compare(f"panstarrs cone at VizieR, {rows:,} rows", ours, partial(astroquery_cone, vizier))
+
+
 def command(url):
     with tempfile.TemporaryDirectory() as folder:
         url, path = f"{url}/40000", f"{folder}/cone.fits"
@@ -201,7 +244,7 @@ def training(url):
 
 def validation(_):
     for rows in (100_000, 1_000_000):
-        table = gaia_rows(rows)
+        table = made_up(GAIA["EDR3"], rows)
         table["class_pred"] = RNG.choice([b"GALAXY", b"QSO", b"STAR"], rows)
         table["phot_g_mean_mag"] = RNG.uniform(12, 21, rows)
         with np.errstate(all="ignore"):
@@ -213,7 +256,7 @@ def validation(_):
 
 
 def main():
-    parts = {part.__name__: part for part in (training, cones, command, validation)}
+    parts = {part.__name__: part for part in (training, cones, surveys, command, validation)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)
     only = parser.parse_args().only

@@ -79,7 +79,8 @@ def gaia(
         By default EDR3, as in the VEXAS paper. DR3 has the same values in these columns.
     service : {"esa", "vizier", "xmatch"}, optional
         As for `wise`, with ESA's archive in place of IRSA. XMatch's copy lacks the correlations,
-        so its matches are then fetched from ESA, unless ``service`` or ``url`` is given.
+        so its matches are then fetched from ESA, unless ``service`` or ``url`` is given. What a
+        service lacks is masked.
     epoch : float, optional
         The year in which a table's positions were measured. Gaia's sources are moved to it
         for the match; those that move over 0.5 arcsec a year may be missed.

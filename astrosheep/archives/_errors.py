@@ -16,7 +16,27 @@ _BOILERPLATE = re.compile(
 
 
 class ServiceError(OSError):
-    """An archive could not be reached, refused a query, or did not answer it in full."""
+    """An archive could not be reached, refused a query, or did not answer it in full.
+
+    The message has the server's own reason and, for a match, the batch that failed.
+
+    Notes
+    -----
+    These are tried before it is raised:
+
+    - A reply that is cut, with or without notice: SkyServer and TAP services are asked for the
+      rest by key, 50,000 rows at a time, and one more request confirms the end. An XMatch job that
+      overflows or ends on a round count is split. With no key, as on VizieR, an overflow is an
+      error, and a round count such as 500 gives a `TruncatedResultWarning`.
+    - A request that is too large: the batch is halved, down to one position.
+    - A query that runs out of time (the service says so, answers 408, answers 504 twice, or is
+      silent for ``timeout``, by default 660 s): a cone is searched in smaller tiles, and batches
+      and pages are halved, up to 8 times in a call.
+    - A broken reply, or status 429, 500, 502 or 503: three more tries, after 1, 2 and 4 s, or up
+      to 60 s if the server asks.
+
+    Status 403, or an error page with status 200, raises at once.
+    """
 
 
 class RefusalError(ServiceError):

@@ -110,7 +110,7 @@ class Gatherer:
                 if len(names) == 1:
                     raise
                 errors.append(survey.title)
-                self._failed(f"Passed over {survey.title}: {error}")
+                self._failed(f"Skipped {survey.title}: {error}")
                 continue
             count = len(table) if is_cone else int(table[f"{name}_matched"].sum())
             found.append((count, name, table))

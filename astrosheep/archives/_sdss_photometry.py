@@ -55,6 +55,7 @@ def sdss(
         Add SDSS's own ``photoz``, ``photozErr`` and ``photoErrorClass``.
     limit : int, optional
         The most rows that a cone returns, with a warning if there are more. By default, all.
+        They are the first by identifier, except on VizieR or after a time-out.
     batch_size : int, optional
         The most positions or identifiers in one request.
     url : str, optional
@@ -72,6 +73,20 @@ def sdss(
     ------
     ServiceError
         If the service fails or refuses, with its reason.
+
+    Notes
+    -----
+    The columns have SkyServer's names:
+
+    - ``objID``, ``ra``, ``dec``, ``type``, ``mode``, ``clean``, ``flags`` and ``extinction_*``.
+    - ``modelMag_*``, ``cModelMag_*``, ``psfMag_*`` and ``petroMag_*`` in ugriz (AB), with errors
+      such as ``modelMagErr_u``.
+    - ``w1mpro`` to ``w4mpro``, ``w1sigmpro`` and so on, and ``match_dist``, where a magnitude with
+      no error is an upper limit; and ``j_m_2mass``, ``j_msig_2mass``, and likewise H and K.
+    - In their place, ``wise="forced"`` includes sources too faint for the All-Sky catalogue, so
+      look at the errors. A flux of 0 or less is masked.
+
+    One request takes 140 positions or 270 identifiers.
     """
     server = SkyServer("DR16" if release is None else release, url, timeout)
     infrared = WISE_JOINS[choose("wise", wise, WISE_JOINS)]

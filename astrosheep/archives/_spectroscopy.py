@@ -95,6 +95,14 @@ def spectra(
     ------
     ServiceError
         If a service fails or refuses, with its reason.
+
+    Notes
+    -----
+    Classes and redshifts are the pipelines' first fits. BOSS's ``_noqso`` values and the
+    corrections in the surveys' quasar catalogues are not applied.
+
+    Where 20 or more rows share a cell of 0.84 square degrees, one circle is searched for them all,
+    so a dense catalogue takes few requests.
     """
     region = parse_region(table, radius, "spectra", None)
     if isinstance(region, Cone):

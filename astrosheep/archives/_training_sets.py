@@ -51,8 +51,8 @@ def download_training_set(
 ) -> int:
     """Write a paper's SDSS training set to a file, with about one page in memory.
 
-    Finished pages wait in a folder beside the file. After a failure or an interruption,
-    the same call goes on from the last of them.
+    Finished pages wait in a folder beside the file, so the disk needs room for two copies. After
+    a failure or an interruption, the same call goes on from the last of them.
 
     Parameters
     ----------
@@ -71,8 +71,10 @@ def download_training_set(
     Returns
     -------
     int
-        The rows written. They have the columns of `sdss`, with ``specObjID`` (as text), ``class``,
-        ``subClass``, ``redshift``, ``redshiftErr``, ``zWarning`` and ``split``.
+        The rows written. They have the columns of `sdss`, with ``class``, ``subClass``,
+        ``redshift``, ``redshiftErr``, ``zWarning``, ``split`` and ``specObjID``. That is text,
+        since it can exceed 2**63 and VOTable has no unsigned integers. To score a model, train on
+        the rows whose ``split`` is ``train``.
     """
     output_format(path)
     check_output(path, overwrite=overwrite)

@@ -64,6 +64,15 @@ def vexas(
         Every column, as the service names it. Magnitudes are corrected for extinction, and some
         are imputed. Positions each come back once and in order, and ``vexas_matched`` says which
         were found. The training set's labels are renamed ``class`` and ``redshift``.
+
+    Notes
+    -----
+    ``AS_DERED`` records the correction, so a table with extinction columns needs
+    `~astrosheep.deredden` before it is matched.
+
+    The archive's column names are unconfirmed, and are found at run time from their UCDs and usual
+    names. For VizieR's copy, whose tables are looked up in ``TAP_SCHEMA``, give
+    ``url="https://tapvizier.cds.unistra.fr/TAPVizieR/tap"``.
     """
     survey = choose("survey", survey, TABLES)
     release = choose("release", "DR2" if release is None else release, ["DR2"])

@@ -124,7 +124,7 @@ def test_a_service_that_fails_is_reported_and_costs_only_its_own_columns(run, se
     assert (status, len(result), result["wise_matched"].sum()) == (0, ROWS, 8)
     assert ("coadd_object_id" in result.colnames, "parallax" in result.colnames) == (True, False)
     for text in error, result.meta["AS_TRUNC"]:
-        assert "Passed over the Legacy Surveys" in text
+        assert "Skipped the Legacy Surveys" in text
         assert "without Gaia" in text
         assert text.count("Down for repairs") == 2
 
