@@ -107,7 +107,7 @@ def test_a_namesake_of_a_band_or_a_flag_changes_nothing(other):
 
 def test_bands_that_may_be_another_surveys_are_named():
     table = hstack([renamed(MODEL, "{}"), FULL[PSF], Table({"y": FULL["modelMag_z"]})])
-    with pytest.raises(ValueError, match="'y' suggests another survey"):
+    with pytest.raises(ValueError, match="'y' suggests a survey other"):
         classify(table)
     assert "u, g, r, i: may not be from SDSS, since some" in omitted(table[*"ugri", *PSF])
 
@@ -225,7 +225,7 @@ def test_a_survey_with_names_like_anothers_is_not_taken_for_it(columns):
 def test_a_model_of_ugriz_refuses_grizy_and_takes_griz():
     inputs = choose_inputs(renamed(MODEL, "{}"))
     assert len(ColumnPlan.match(renamed(MODEL[1:], "{}", "griz"), inputs).found) == 4
-    with pytest.raises(ValueError, match="'y' suggests another survey"):
+    with pytest.raises(ValueError, match="'y' suggests a survey other"):
         ColumnPlan.match(renamed([*MODEL[1:], MODEL[4]], "{}", "grizy"), inputs)
 
 
