@@ -12,15 +12,16 @@ from matplotlib.patches import Patch
 
 from .._models.model import ModelLike
 from .._results.band_names import band_label, column_pattern
-from .._results.explanation import Explanation, colour_indices, only_bands
-from .._schema.classes import CLASSES, GALAXY, QSO, STAR
+from .._results.explanation import Explanation, colour_indices
+from .._schema.classes import CLASSES, STAR
 from .._schema.result import Result
 from ..catalog._catalogue import Catalogue, Source
 from ..catalog._stream import guarded_output
 from ..photometry._cells import Rows as Cells
-from ..photometry._inputs import Input, family_indices
+from ..photometry._inputs import family_indices
 from ..sky._positions import positions
 from ._binning import centres
+from ._planes import colour_planes, draw_plane
 from ._style import (
     COLOUR,
     CREATOR,
@@ -36,9 +37,7 @@ from ._style import (
 )
 
 SIZE = (10.0, 6.5)
-_MOST_NEIGHBOURS = 4000
-_SIMILAR_MAGNITUDE = 1.0
-_GRID = 48
+_MOST_OTHERS = 20_000
 _LONGEST_BAR = 6  # In powers of ten.
 
 
@@ -88,15 +87,15 @@ def draw_explanation(source: Explanation, others: Table, ax: Axes) -> None:
     _, top, bottom = split(ax, 3, 1, height_ratios=[0.09, 1, 1])[:, 0]
     ax.set_axis_off()
     ax.text(0.5, 0.5, _title(source), ha="center", va="center", size="large", in_layout=False)
-    planes = _planes(source)
+    planes = colour_planes(source)
     panels = split(top, 1, 1 + len(planes), width_ratios=[1.25] + [1] * len(planes))[0]
     _draw_fluxes(source, panels[0])
-    view = Result(others[:: len(others) // (5 * _MOST_NEIGHBOURS) + 1], source.source.prefix)
+    view = Result(others[:: len(others) // _MOST_OTHERS + 1], source.source.prefix)
     values = source.plan.reader(view.table)(slice(0, len(view.table))).photometry.values
     safe = view.flags == 0 if view.has("warning_flag") else slice(None)
     classes = view.probabilities.argmax(axis=0)
     for panel, plane in zip(panels[1:], planes, strict=True):
-        _draw_plane(source, plane, values[plane][:, safe], classes[safe], panel)
+        draw_plane(source, plane, values[plane][:, safe], classes[safe], panel)
     if planes:
         handles = [Patch(color=c, label=name) for c, name in zip(COLOUR, PLURAL, strict=True)]
         panels[1].legend(handles=handles, loc="upper left", **LEGEND | {"handlelength": 0.7})
@@ -172,73 +171,6 @@ def _draw_fluxes(source: Explanation, ax: Axes) -> None:
     if len(families) > 1:
         for text in ax.legend(loc="lower right", handletextpad=0.2, **LEGEND).get_texts():
             text.set(**LITERAL)
-
-
-def _planes(source: Explanation) -> list[list[int]]:
-    """Return the bands of two planes: the bluest colours, and the infrared or else the reddest."""
-    inputs = source.plan.model.inputs
-    bands = colour_indices(inputs, source.values)
-    infrared = [n for n in bands if inputs[n].is_mid_infrared]
-    optical = [n for n in bands if inputs[n].is_optical] or bands
-    planes = [optical[:3], optical[-3:]]
-    if infrared and optical[-1] not in infrared:
-        red = min(optical, key=lambda n: abs(inputs[n].wavelength - 0.62))
-        planes[1] = [*optical[:1], red, *infrared][-3:]
-    planes = [plane for plane in planes if len({*plane}) == 3]
-    return planes[:1] if planes[:1] == planes[1:] else planes
-
-
-def _draw_plane(
-    source: Explanation, bands: list[int], others: np.ndarray, classes: np.ndarray, ax: Axes
-) -> None:
-    """Draw the source in two colours, with those ``others`` that are about as bright."""
-    items, own = [source.plan.model.inputs[n] for n in bands], source.values[bands]
-    near = np.abs(others[1] - own[1]) < _SIMILAR_MAGNITUDE
-    rows = np.flatnonzero(near & np.isfinite(others).all(axis=0))[:_MOST_NEIGHBOURS]
-    points, place = -np.diff(others[:, rows], axis=0), -np.diff(own)
-    spans = [_colour_range(items[n], items[n + 1], place[n]) for n in (0, 1)]
-    if source.plan.model.method != "sheep":  # Its trees have not learned to do with three bands.
-        _shade_classes(source, bands, spans, ax)
-    size = float(np.clip(110 / np.sqrt(len(rows) or 1), 2.4, 6))
-    for code in (GALAXY, STAR, QSO):
-        ax.plot(*points[:, classes[rows] == code], ".", color=COLOUR[code], ms=size, mew=0)
-    ax.plot(*place, "*", color="black", markeredgecolor="white", markersize=15, mew=0.8)
-    ax.set(xlim=spans[0], ylim=spans[1])
-    names = [short(band_label(item), 14) for item in items]
-    for n, axis in enumerate((ax.xaxis, ax.yaxis)):
-        system = " (Vega)" if items[n].vega_offset else " (AB \N{MINUS SIGN} Vega)"
-        system *= bool(items[n + 1].vega_offset)
-        axis.set_label_text(" \N{MINUS SIGN} ".join(names[n : n + 2]) + system, **LITERAL)
-    ax.set_title(f"Colours near {names[1]} = {own[1]:.1f}", size="medium", **LITERAL)
-
-
-def _shade_classes(
-    source: Explanation, bands: list[int], spans: list[tuple[float, float]], ax: Axes
-) -> None:
-    """Shade a plane by the class that its two colours favour alone, at the source's magnitude."""
-    (blue, middle, red), inputs = bands, source.plan.model.inputs
-    x, y = np.meshgrid(*(np.linspace(*span, _GRID) for span in spans))
-    grid = np.repeat(only_bands(inputs, source.values, bands)[:, None], x.size, axis=1)
-    grid[blue], grid[red] = grid[middle] + x.ravel(), grid[middle] - y.ravel()
-    odds = source.log_posterior(grid) - source.plan.part.counts(inputs, grid)
-    p = np.exp(odds - np.logaddexp.reduce(odds, axis=0)).reshape(-1, *x.shape)
-    for code, own in enumerate(p):
-        lead = own - np.delete(p, code, axis=0).max(axis=0)
-        ax.contourf(x, y, lead, [0, 1.1], colors=COLOUR[code], alpha=0.16)
-
-
-def _colour_range(blue: Input, red: Input, own: float) -> tuple[float, float]:
-    """Return the colours from a hot star's to a cool one's, and at least around the source's."""
-    if not (blue.wavelength and red.wavelength):
-        return own - 1.5, own + 1.5
-    # The colour of a spectrum whose flux density goes as a power of the wavelength.
-    per_power = 2.5 * np.log10(red.wavelength / blue.wavelength)
-    flat = red.vega_offset - blue.vega_offset
-    low, high = (
-        (-2, 9.5) if red.is_optical else (-3.2, 3.5) if blue.is_mid_infrared else (-1.5, 2.2)
-    )
-    margin = 0.12 * (high - low) * per_power
-    return min(flat + low * per_power, own - margin), max(flat + high * per_power, own + margin)
 
 
 def _draw_terms(source: Explanation, ax: Axes) -> None:

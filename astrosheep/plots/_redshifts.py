@@ -172,6 +172,8 @@ class RedshiftErrors(Diagram):
     def add(self, rows: Rows) -> None:
         """Count some rows."""
         codes, all_true = rows.labels(self._by), rows.z_spec()
+        if not rows.layout.has_labels:  # A model of redshifts alone takes every row for a galaxy.
+            codes = np.where((codes < 0) & np.isfinite(rows.result("z_phot")), GALAXY, codes)
         for layer, code in enumerate(self._codes):
             members = np.flatnonzero((codes == code) & np.isfinite(all_true))
             true, estimate = all_true[members], rows.result("z_phot")[members]

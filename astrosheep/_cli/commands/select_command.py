@@ -25,7 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     """Write the sample, and say what it is."""
     from ..._results.cut import Goal
-    from ..._results.selection import Selection, select_file
+    from ..._results.samples import Selection
+    from ..._results.selection import select_file
     from ...catalog._catalogue import Catalogue
 
     catalogue, destination = (
