@@ -26,8 +26,9 @@ def colour_planes(source: Explanation) -> list[list[int]]:
     optical = [n for n in bands if inputs[n].is_optical] or bands
     planes = [optical[:3], optical[-3:]]
     if infrared and optical[-1] not in infrared:
-        red = min(optical, key=lambda n: abs(inputs[n].wavelength - 0.62))
-        planes[1] = [*optical[:1], red, *infrared][-3:]
+        # g - i against i - W1, in which the three classes lie well apart.
+        g, i = (min(optical, key=lambda n: abs(inputs[n].wavelength - at)) for at in (0.48, 0.8))
+        planes[1] = [g, i, infrared[0]] if g != i else [i, *infrared[:2]]
     planes = [plane for plane in planes if len({*plane}) == 3]
     return planes[:1] if planes[:1] == planes[1:] else planes
 
