@@ -48,16 +48,17 @@ def redshift_pdf(
     ----------
     table : `~astropy.table.Table`, DataFrame or path
         The photometry, which is never changed. If it is classified, the recorded model, columns
-        and probabilities are used, so that it may be any selection of a catalogue.
+        and probabilities are used, so it may be any subset of a result. A CSV file has no record,
+        so the settings that reproduce its columns are found automatically.
     grid : array-like, optional
-        Rising redshifts, 10,000 at most. Each value of ``z_pdf`` is the mean density between
+        Increasing redshifts, 10,000 at most. Each value of ``z_pdf`` is the mean density between
         the midpoints on either side, so that a coarse grid misses no narrow peak. The default
         is 0 to 7 in steps of 0.01.
     model : Model, str or path-like, optional
         A "joint" model that was trained with redshifts. The default is the pretrained one that
         a result records, and otherwise as in `classify`. Give it for a result of your own model.
     given : {"GALAXY", "QSO"}, optional
-        The class to assume. By default each one's solution is weighed by its probability.
+        The class to assume. By default each one's solution is weighted by its probability.
     columns, population, prior, ignore, prefix, overwrite, threads : optional
         As in `classify`. Giving a population or a prior, or ignoring a term that was used, sets
         aside a result's probabilities.
@@ -152,14 +153,14 @@ class Distributions:
 
 
 def checked_class(given: str | None) -> str | None:
-    """Return the class that a p(z) is to be given, as `CLASSES` spells it."""
+    """Return the class that a p(z) is to be given, as it is named in `CLASSES`."""
     if given is not None and class_code(given) == STAR:
         raise ValueError('A star has no redshift distribution: given= is "GALAXY" or "QSO".')
     return given and CLASSES[class_code(given)]
 
 
 def checked_grid(grid: ArrayLike | None) -> np.ndarray:
-    """Return a grid, which may be text as the metadata and the command line spell it."""
+    """Return a grid, which may be text as in the metadata and on the command line."""
     grid = DEFAULT_GRID if grid is None else grid
     points = _parsed_grid(grid) if isinstance(grid, str) else np.asarray(grid, float)
     if points.ndim != 1 or not 2 <= len(points) <= MAX_GRID_POINTS:

@@ -38,19 +38,21 @@ def evaluate(
     """Score a classified table against its spectroscopic classes and redshifts.
 
     A row with no predicted class counts as wrong, and one with no photometric redshift
-    as an outlier. Rows with no label are passed over. A table with no column of classes has its
-    redshifts scored, all together.
+    as an outlier. Rows with no label are ignored. A table with no class column has only its
+    redshifts scored. Sources below z = 0.002 then count as stars, and are left out of the scores
+    for intervals and p(z).
 
     Parameters
     ----------
     result : `~astropy.table.Table`, DataFrame, iterable of tables, or path
         From `classify`, whole or in chunks. PIT and CDE loss need `redshift_pdf` too.
     by : str, optional
-        A column, in whose bins the rows are scored apart.
+        A column whose bins are scored separately.
     bins : int or array-like, optional
-        Rising edges, or how many bins of about equal numbers; 200 at most. By default there are
-        five, or one for each value of text or of up to 20 integers. Chunks that can be read only
-        once need edges. Rows outside the edges, or with no value, are passed over.
+        Increasing edges, or a number of equally populated bins, up to 200. The default is five
+        bins, or one for each value of a text column or of up to 20 integers. Each bin includes its
+        lower edge, and the last includes both. Rows outside the edges, or with no value, are
+        ignored. Chunks that can be read only once need explicit edges.
     label, redshift : str
         The columns with the truth. Redshifts are scored if the table has them.
     prefix : str
@@ -64,6 +66,13 @@ def evaluate(
         A row for each ``metric`` and ``subset`` (a true class, then "all"), with its ``value``,
         the number of ``rows`` behind it and its sampling ``error``. With ``by``, these come for
         each ``bin`` that has labelled rows, which runs from ``bin_low`` to ``bin_high``.
+
+    Notes
+    -----
+    ``error`` is one standard deviation. It is half the Wilson interval for a fraction, the
+    standard error for a mean, taken from the neighbouring ranks for a median, and propagated to
+    first order for F1 and ``r2``. Medians are exact for up to two million rows over all bins, and
+    accurate to 0.02% beyond. The log-loss clips probabilities at 1e-6.
     """
     binning = choose_bins(result, by, bins)
     count = len(binning) if binning else 1

@@ -38,13 +38,13 @@ def select(
 ) -> Table:
     """Return the largest sample of a class with a purity, or the purest with a completeness.
 
-    The threshold comes from the probabilities as they are, which hold for the population that
-    `classify` recorded. So a result may be filtered, sorted or saved in any format first.
+    The threshold comes from the table's own probabilities, so a result may be filtered, sorted or
+    saved in any format first.
 
     Parameters
     ----------
     result : `~astropy.table.Table`, DataFrame or path
-        From `classify`. Of a file, only the sample is held in memory.
+        From `classify`. A file is read twice in chunks, and only the sample is held in memory.
     name : {"GALAXY", "QSO", "STAR"}
         The class.
     purity, completeness : float
@@ -63,7 +63,7 @@ def select(
     -------
     `~astropy.table.Table` or DataFrame
         The rows, in order. Their ``z_phot``, ``z_phot_lo``, ``z_phot_hi`` and ``p_z_outlier`` are
-        for the selected class. The metadata has the lowest probability let in
+        for the selected class. The metadata has the lowest probability included
         (``AS_CUT``), the expected purity (``AS_PURE``), that of the least probable tenth
         (``AS_PLAST``), the completeness among the rows considered (``AS_COMPL``), and the
         number of flagged rows that were left out (``AS_NFLAG``).
@@ -71,7 +71,14 @@ def select(
     Raises
     ------
     ValueError
-        If no sample is that pure, or no row without a flag can be of the class.
+        If no unflagged row can be of the class, or no sample is that pure. The message then gives
+        the best purity possible.
+
+    Notes
+    -----
+    The redshift interval of a row with another ``class_pred`` is computed from the recorded model
+    and the photometry. If either is missing or has changed, it is masked. Rows
+    whose p(class) is under 0.0001 count as outside any range of redshift.
 
     Examples
     --------

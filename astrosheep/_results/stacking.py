@@ -42,7 +42,7 @@ def stacked_nz(
     by : str, optional
         The column that puts rows in tomographic bins, such as ``z_phot_galaxy``.
     bins : int or array-like, optional
-        As for `evaluate`: rising edges, or how many bins of about equal numbers.
+        As for `evaluate`: increasing edges, or a number of equally populated bins.
     weights : str or array-like, optional
         A further weight for each row, or the column that holds it.
     resamples : int
@@ -50,21 +50,21 @@ def stacked_nz(
     keep_resamples : bool
         Whether to return each resample's n(z) too, as ``n_resampled``, for covariances.
     seed : int
-        One seed gives the same errors however the rows are cut into chunks.
+        The same seed gives the same errors, however the rows are split into chunks.
     prefix : str
         The one given to `redshift_pdf`.
 
     Returns
     -------
     `~astropy.table.Table`
-        A row for each point ``z`` of the grid: ``n``, the sources for each unit of redshift, and
+        A row for each point ``z`` of the grid: ``n``, the sources per unit redshift, and
         ``n_error``; then the whole distribution's ``z_mean`` and ``z_mean_error``. With ``by``,
         these rows come once for each ``bin``, which runs from ``bin_low`` to ``bin_high``.
 
     Raises
     ------
     ValueError
-        If the chunks are on different grids, or a weight is missing or negative.
+        If the chunks differ in grid or given class, or a weight is missing or negative.
     """
     if whole_number("resamples", resamples, 0, MAX_RESAMPLES) == 1:
         raise ValueError("One resample gives no error: resamples is 0, or 2 or more.")

@@ -34,6 +34,10 @@ def colour_colour(
 ) -> Axes:
     """Draw the contours that hold 50, 75 and 90% of each class, in two colours.
 
+    A class of under 50 rows is drawn as points. Rows are counted on a fixed grid, so memory does
+    not grow with the table: -8 to 12 in colour (steps of 1/64), -9 to 40 in magnitude (1/16) and,
+    in other plots, 0 to 8 in redshift (1/128). The axes then zoom to the bulk of each class.
+
     Parameters
     ----------
     result : `~astropy.table.Table`, iterable of tables, or path
@@ -47,7 +51,7 @@ def colour_colour(
     prefix : str, optional
         The prefix that the table was classified with.
     ax : `~matplotlib.axes.Axes`, optional
-        By default, those of a new figure.
+        By default, those of a new figure. A plot with several panels divides their space.
 
     Returns
     -------

@@ -38,7 +38,9 @@ def suspect_labels(
 ) -> Table:
     """Project labelled photometry with UMAP, and mark the labels that lie among another class.
 
-    This needs the extra ``astrosheep[umap]``.
+    This needs the extra ``astrosheep[umap]``. The projection uses neighbouring colours,
+    differences such as psf - model, and one magnitude. It drops bands that under 80% of the rows
+    have, and then rows with any other gap. Run `~astrosheep.impute` first to keep them.
 
     Parameters
     ----------
@@ -49,7 +51,7 @@ def suspect_labels(
     max_rows : int, optional
         A larger catalogue is sampled at random, down to this many labelled rows.
     seed : int, optional
-        One seed gives one sample and one projection.
+        The same seed gives the same sample and projection.
     prefix : str, optional
         The prefix that the table was classified with, if it was.
 

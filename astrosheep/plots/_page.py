@@ -72,7 +72,7 @@ def report(
     path : path-like
         The page to write, with a name that ends in ``.html``.
     overwrite : bool, optional
-        Whether to replace an existing page.
+        Whether to replace an earlier report.
     prefix : str, optional
         The prefix that the table was classified with.
     label, redshift : str, optional
@@ -88,6 +88,16 @@ def report(
     -------
     dict
         The reason for each figure that is left out, by its title. The page lists these too.
+
+    Notes
+    -----
+    The page has no scripts or links to other files, and ignores your matplotlib backend and style.
+    It shows up to 200 metadata entries besides the provenance, each cut at 2,000 characters.
+
+    The PIT histogram and the stacked n(z) need ``z_pdf``. A table with a second set of
+    probabilities gets a figure of their differences. A bad value, such as an unknown label, removes
+    only the figures and scores that need its column. If the first chunk has no row of flag 0, the
+    figures include flagged rows.
     """
     if Path(path).expanduser().resolve().suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"A report is a web page, so {path} should be a file that ends in .html.")

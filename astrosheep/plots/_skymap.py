@@ -43,6 +43,8 @@ def sky_density(
 ) -> Axes:
     """Map sources per square degree: on the whole sky, or zoomed to a small footprint.
 
+    A footprint over 180 degrees in longitude and 45 in latitude gets the Mollweide projection.
+
     Parameters
     ----------
     result : `~astropy.table.Table`, iterable of tables, or path
@@ -50,7 +52,7 @@ def sky_density(
     classes : str or sequence of str, optional
         The classes to map, a panel for each.
     nside : int, optional
-        The HEALPix resolution. By default it suits the footprint and the number of sources.
+        The HEALPix resolution. The default aims at 50 sources per pixel, with at most 65,536.
     min_confidence, include_flagged, frame, ra, dec, prefix : optional
         As for `~astrosheep.density_map`.
     ax : `~matplotlib.axes.Axes`, optional
