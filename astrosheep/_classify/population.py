@@ -34,7 +34,7 @@ def choose_population(
     if recorded := recorded_population(catalogue.head, prefix):
         return recorded, "as the table's metadata records"
     if not is_labelled(catalogue):
-        return FIELD, "the table has no spectra for nine rows of ten"
+        return FIELD, "fewer than nine rows in ten have a spectrum"
     bands = band_indices(model.inputs)
     if model.detector and model.detector.shows_field(band_magnitudes(bands, photometry())):
         return FIELD, "the table has spectra, but the magnitudes and colours of a field"

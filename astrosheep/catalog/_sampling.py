@@ -10,7 +10,7 @@ from ._joining import join
 from ._rows import take_rows
 
 SAMPLE_ROWS = 10_000
-_GOLDEN = np.uint32(2654435769)  # 2**32 over the golden ratio, whose multiples spread most evenly.
+_MULTIPLIERS = np.uint32(0x9E3779B9), np.uint32(0x85EBCA6B)
 _BLOCK_ROWS = 2**16
 
 
@@ -31,8 +31,12 @@ def sampled_rows(start: int, stop: int, total: int) -> np.ndarray:
 
 
 def _is_sampled(numbers: np.ndarray, total: int) -> np.ndarray:
+    """Choose rows as if at random, so that no period in a table, such as its epochs, can alias."""
+    hashes = numbers * _MULTIPLIERS[0]
+    hashes ^= hashes >> 15
+    hashes *= _MULTIPLIERS[1]
     # A longer catalogue's rows are among a shorter one's, so the length need not be known ahead.
-    return numbers * _GOLDEN <= min(2**32 * SAMPLE_ROWS // max(total, 1), 2**32 - 1)
+    return hashes <= min(2**32 * SAMPLE_ROWS // max(total, 1), 2**32 - 1)
 
 
 class Sampler:

@@ -16,7 +16,6 @@ _MIN_SOURCES = 100
 _SHARING = 1.3  # Sources in an occupied pixel: enough pairs to count, in pixels that fit a strip.
 _REPEATS_NSIDE = 2**15  # Rows that share pixels under 6 arcsec wide are one source.
 _SAME_SOURCE = np.radians(1 / 3600)
-_MOSTLY_DISTINCT = 0.9
 # Whole fields of six surveys have over 0.5 times the pole's counts, and under 1.7 times those
 # expected at their latitude.
 _SPARSEST, _DENSEST = 1 / 3, 4
@@ -61,17 +60,17 @@ def field_area(sample: RowSample, magnitudes: np.ndarray) -> float | None:
     magnitudes = magnitudes[np.isfinite(magnitudes)]
     if not points.size or not magnitudes.size:
         return None
-    weights = 1 / KDTree(points.T).query_ball_point(points.T, _SAME_SOURCE, return_length=True)
+    repeats = KDTree(points.T).query_ball_point(points.T, _SAME_SOURCE, return_length=True)
     pixels = healpy.vec2pix(MAX_NSIDE, *points, nest=True)
-    if not (area := filled_area(MAX_NSIDE, *sum_by_key(pixels, weights[None]))):
+    if not (area := filled_area(MAX_NSIDE, *sum_by_key(pixels, 1 / repeats[None]))):
         return None
-    # A sample that is full of repeats has met nearly every source, so it is not scaled up.
-    is_distinct = weights.mean() > _MOSTLY_DISTINCT
-    sources = sample.total * weights.mean() if is_distinct else weights.sum()
+    # Each of a source's other rows is in the sample by the same chance as any row.
+    epochs = 1 + (repeats.mean() - 1) * sample.total / len(sample.table)
+    sources = sample.total / epochs
     brighter = sources / area * len(magnitudes) / len(sample.table) / 2
     depth, sin_latitude = np.median(magnitudes), max(np.median(np.abs(points[2])), 0.01)
     if _SPARSEST * _sky_counts(depth, 1) < brighter < _DENSEST * _sky_counts(depth, sin_latitude):
-        return float(area * sample.total / sources)
+        return float(area * epochs)
     return None
 
 

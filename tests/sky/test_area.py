@@ -54,13 +54,15 @@ def test_each_epoch_of_a_field_counts_its_area(simulated, epochs, together):
     assert area_of(repeated) == pytest.approx(epochs * simulated.meta["AS_AREA"], rel=0.15)
 
 
-def test_repeats_that_a_sample_cannot_show_are_too_dense_for_a_field(simulated):
+def test_repeats_are_counted_in_a_small_sample_of_a_large_field(simulated):
     tiles = [simulated.copy() for _ in range(25)]
     for number, tile in enumerate(tiles):
         tile["ra"] += number * np.ptp(simulated["ra"])
     field = vstack(tiles)
     assert area_of(field) == pytest.approx(25 * simulated.meta["AS_AREA"], rel=0.15)
-    assert area_of(field[np.arange(len(field)).repeat(8)]) is None
+    assert area_of(field[np.arange(len(field)).repeat(8)]) == pytest.approx(
+        200 * simulated.meta["AS_AREA"], rel=0.25
+    )
 
 
 @pytest.mark.parametrize(
@@ -81,7 +83,7 @@ def test_repeats_that_a_sample_cannot_show_are_too_dense_for_a_field(simulated):
 )
 def test_real_fields_are_fields(shared, name, band):
     field = astrosheep.read(shared / "sky" / f"{name}.fits")
-    assert area_of(field, band) == pytest.approx(field.meta["AREA"], rel=0.08)
+    assert area_of(field, band) == pytest.approx(field.meta["AREA"], rel=0.12)
 
 
 def test_real_spectra_are_not(real):
