@@ -22,7 +22,12 @@ def add_fetching_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("fetching photometry, for a cone or for IN's positions")
     add = group.add_mutually_exclusive_group().add_argument
     add("--cone", nargs=3, metavar=("RA", "DEC", "RADIUS"), help="as in 150.1 2.2 10arcmin")
-    add("--name", nargs=2, metavar=("NAME", "RADIUS"), help="a cone about a name, as M67 10arcmin")
+    add(
+        "--name",
+        nargs=2,
+        metavar=("NAME", "RADIUS"),
+        help="a cone around an object, as in M67 10arcmin",
+    )
     add = group.add_argument
     add(
         "--survey",
@@ -40,14 +45,15 @@ def add_fetching_options(parser: argparse.ArgumentParser) -> None:
         choices=ADDITIONS,
         help="add Gaia's astrometry, AllWISE's photometry, or both",
     )
-    add("--radius", metavar="ANGLE", help=f"of the match to IN's positions (default: {_RADIUS})")
+    add("--radius", metavar="ANGLE", help=f"the matching radius for IN (default: {_RADIUS})")
     add("--release", help="the survey's data release")
     add(
         "--url",
         action="append",
         default=[],
         metavar="[NAME=]URL",
-        help="a mirror of the survey, or of a named one, gaia, wise or sesame; may be repeated",
+        help="a mirror for NAME, which is a survey, gaia, wise or sesame (default: --survey, or "
+        "else sdss); may be repeated, and only surveys with mirrors are then tried",
     )
 
 

@@ -7,7 +7,7 @@ def add_output_options(parser: argparse.ArgumentParser) -> None:
     """Declare how OUT is written."""
     add = parser.add_argument
     add("--format", help="fits, votable, parquet, ecsv, csv or tsv (default: from OUT's suffix)")
-    add("--overwrite", action="store_true", help="replace OUT if it exists")
+    add("--overwrite", action="store_true", help="replace OUT if it is an earlier output")
 
 
 def add_table_option(parser: argparse.ArgumentParser, file: str, option: str = "--table") -> None:

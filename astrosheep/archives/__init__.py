@@ -1,4 +1,9 @@
-"""SDSS, WISE, Gaia, VEXAS and DESI queries, to `~astropy.table.Table`."""
+"""Queries to survey archives, which return a `~astropy.table.Table`.
+
+astroquery and pyvo build the requests, and astroquery's settings give the default addresses of
+SkyServer, VizieR, XMatch and IRSA. astrosheep sends the requests itself, and changes no setting.
+When a table is matched to several archives, each adds its provenance after a ``|``.
+"""
 
 import lazy_loader
 

@@ -119,7 +119,9 @@ class Gatherer:
             if count and 2 * count >= len(table):
                 break
         if errors and not any(count for count, *_ in found):
-            raise ServiceError(f"Could not ask {', '.join(errors)}, and no other survey has rows.")
+            raise ServiceError(
+                f"Could not query {', '.join(errors)}, and no other survey has rows."
+            )
         count, name, table = max(found, key=lambda entry: entry[0])
         if count and len(names) > 1:
             why = "is the deepest with rows there" if 2 * count >= len(table) else "matches most"
@@ -136,7 +138,7 @@ class Gatherer:
             else:
                 table = wise(sources, None, url=url)
         except ServiceError as error:
-            self._failed(f"Went on without {title}: {error}")
+            self._failed(f"Continued without {title}: {error}")
             return sources.table
         count, arcsec = table[f"{name}_matched"].sum(), 3600 * sources.radius
         self.say(f"Matched {count:,} of {len(table):,} rows to {title}, within {arcsec:g} arcsec.")

@@ -54,12 +54,12 @@ def sdss(
     photoz : bool, optional
         Add SDSS's own ``photoz``, ``photozErr`` and ``photoErrorClass``.
     limit : int, optional
-        The most rows that a cone returns, with a warning if there are more. By default, all.
+        The maximum rows for a cone, with a warning if there are more. By default, all.
         They are the first by identifier, except on VizieR or after a time-out.
     batch_size : int, optional
-        The most positions or identifiers in one request.
+        The maximum positions or identifiers in one request.
     url : str, optional
-        The address of a mirror, which gets every request of this call.
+        A mirror's base address or endpoint, for every request. It does not set the release.
     timeout : float, optional
         The seconds to wait for an answer.
 
@@ -86,7 +86,8 @@ def sdss(
     - In their place, ``wise="forced"`` includes sources too faint for the All-Sky catalogue, so
       look at the errors. A flux of 0 or less is masked.
 
-    One request takes 140 positions or 270 identifiers.
+    One request takes 140 positions or 270 identifiers. Floats are refused as identifiers, since
+    they have lost digits. An empty cone gives an empty table with the usual columns.
     """
     server = SkyServer("DR16" if release is None else release, url, timeout)
     infrared = WISE_JOINS[choose("wise", wise, WISE_JOINS)]

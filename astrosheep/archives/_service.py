@@ -95,7 +95,7 @@ class Service(requests.Session):
         """Return the reply to a query, trying again after a transient failure.
 
         A query that runs out of time is not repeated. The page size is halved, and
-        `QueryTimeoutError` tells the caller to ask for less.
+        `QueryTimeoutError` means that the caller should ask for less.
         """
         self.first_query = self.first_query or query
         waits, failure = iter(RETRY_WAITS), None
@@ -160,7 +160,7 @@ class Service(requests.Session):
         lasting = isinstance(error, requests.exceptions.SSLError | requests.TooManyRedirects)
         advice = _CERTIFICATES * isinstance(error, requests.exceptions.SSLError)
         kind = ServiceError if lasting else TransientError
-        return self.error(f"gave no whole answer: {cause}.{advice}", kind)
+        return self.error(f"gave an incomplete answer: {cause}.{advice}", kind)
 
     def _http_error(self, response: requests.Response) -> ServiceError:
         status = response.status_code

@@ -109,7 +109,7 @@ def spectra(
         raise ValueError("Give a table of positions, or an array of coordinates.")
     if taken := find_name(region.table.colnames, "class", "redshift"):
         raise ValueError(
-            f"The table has a column {taken!r}, which training would take for the spectra's. "
+            f"The table has a column {taken!r}, which training would confuse with the spectra's. "
             "Rename or remove it."
         )
     addresses = _addresses(survey, url)

@@ -37,7 +37,7 @@ _SPLIT = ColumnSpec("train or test (a fifth), fixed by objID", "meta.code.member
 def training_set(paper: str = "sheep", **options: Any) -> Table:
     """Fetch a paper's SDSS training set into memory, ready for `~astrosheep.train`.
 
-    It takes the options of `download_training_set`, but for ``overwrite``, and resumes as it does.
+    It takes the options of `download_training_set`, except ``overwrite``, and also resumes.
     """
     with _fetched_pages(paper, Path(get_cache_dir(), "astrosheep", "training"), **options) as (
         pages,
@@ -52,7 +52,7 @@ def download_training_set(
     """Write a paper's SDSS training set to a file, with about one page in memory.
 
     Finished pages wait in a folder beside the file, so the disk needs room for two copies. After
-    a failure or an interruption, the same call goes on from the last of them.
+    a failure or an interruption, the same call resumes from the last of them.
 
     Parameters
     ----------
@@ -74,7 +74,7 @@ def download_training_set(
         The rows written. They have the columns of `sdss`, with ``class``, ``subClass``,
         ``redshift``, ``redshiftErr``, ``zWarning``, ``split`` and ``specObjID``. That is text,
         since it can exceed 2**63 and VOTable has no unsigned integers. To score a model, train on
-        the rows whose ``split`` is ``train``.
+        the rows whose ``split`` is ``train``. The other fifth is ``test``, chosen by ``objID``.
     """
     output_format(path)
     check_output(path, overwrite=overwrite)
@@ -118,7 +118,7 @@ def _fetched_pages(
     try:
         lengths = [len(page) for page in up_to(limit, server, _resumed(server, selection, folder))]
     except ServiceError as error:
-        advice = f" Pages so far are in {folder}: run it again to go on." * folder.exists()
+        advice = f" Pages so far are in {folder}: run it again to resume." * folder.exists()
         raise ServiceError(f"{error}{advice}") from error
     meta = server.record(Table(), server.release).meta
 

@@ -51,10 +51,10 @@ def vexas(
     release : {"DR2"}, optional
         Also as a number.
     table : str, optional
-        The table's name on the service, if it is not found unaided.
+        The table's name on the service, if it is not detected automatically.
     columns : dict, optional
         The service's names for any of ``ra``, ``dec``, ``id``, ``class`` and ``redshift``
-        that are not found unaided.
+        that are not detected automatically.
     limit, batch_size, url, timeout : optional
         As for `sdss`. ``url`` may be any TAP service that has the tables, such as VizieR's.
 

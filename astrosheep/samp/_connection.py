@@ -37,6 +37,12 @@ class Connection(Client):
     ------
     ConnectionError
         If no hub is running.
+
+    Notes
+    -----
+    Tables are read as VOTable or FITS from ``file:`` and loopback ``http:`` URLs, with no proxy or
+    redirect. A connection holds 32 unread tables and refuses more. It keeps the newest 32 unread
+    selections, and ignores those in tables that it has not seen.
     """
 
     def __init__(self, name: str = "Python", *, max_bytes: int = MAX_BYTES) -> None:

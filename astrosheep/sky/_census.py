@@ -22,7 +22,7 @@ ENOUGH_PIXELS = 1000  # Fewer than this leave too much of a field in its edge.
 _ONE_CLASS = 0.95  # No whole catalogue has this share of its sources in one class.
 _UNEVEN = 0.25  # The relative scatter of counts, beyond Poisson's, that suggests gaps in cells.
 
-_THRESHOLD = ColumnSpec("Least confidence", "stat.probability", "g", "f8")
+_THRESHOLD = ColumnSpec("Minimum confidence", "stat.probability", "g", "f8")
 _COUNT = ColumnSpec("Confident sources", "meta.number", None, "i8")
 _CLASS = ColumnSpec("Predicted class", "src.class", None, "U6")
 _DENSITY = ColumnSpec("Mean density over the footprint", "src.density", ".5g", "f8", "deg-2")
@@ -33,6 +33,8 @@ def threshold_counts(
     result: Source, thresholds: Sequence[float] = THRESHOLDS, *, prefix: str = ""
 ) -> Table:
     """Count each class at several confidence thresholds, as in table 5 of VEXAS DR2.
+
+    Flagged rows are counted too.
 
     Parameters
     ----------

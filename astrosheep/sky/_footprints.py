@@ -80,7 +80,7 @@ def _stored_mask(header: Any, columns: dict[str, Any], coordsys: str) -> Footpri
         raise ValueError("The footprint's header does not give its ORDERING, RING or NESTED.")
     fields = {name.lower(): np.ravel(values) for name, values in columns.items()}
     if "n_all" in fields and "coverage" not in fields:
-        raise ValueError("That map has no footprint to lend. Give its catalogue as the footprint.")
+        raise ValueError("That map has no footprint of its own. Give its catalogue instead.")
     is_partial = header.get("INDXSCHM") == "EXPLICIT" or header.get("OBJECT") == "PARTIAL"
     pixels = np.asarray(fields.pop(next(iter(fields))), np.int64) if is_partial else None
     nside = checked_nside(header.get("NSIDE"))

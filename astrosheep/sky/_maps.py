@@ -79,13 +79,13 @@ def density_map(
     include_flagged : bool, optional
         Whether to count rows whose ``warning_flag`` is not 0.
     z_bins : array-like, optional
-        The rising edges of up to 20 slices in photometric redshift.
+        The edges of up to 20 slices in ``z_phot_galaxy`` and ``z_phot_qso``, or else ``z_phot``.
     frame : {"icrs", "galactic"}, optional
         The coordinates of the pixels.
     prefix : str, optional
         The prefix that the table was classified with.
     ra, dec : str, optional
-        The position columns, where they are not found unaided.
+        The position columns, if they are not detected automatically.
     threads : int, optional
         By default, every core.
 
@@ -98,6 +98,16 @@ def density_map(
         ``coverage``, if there is a footprint; ``sum_p_galaxy`` and so on, if there are
         probabilities; and the slices, as ``n_qso_z1`` and ``sum_p_qso_z1``. The metadata has the
         model, the population, the footprint (``AS_FOOT``) and the rows that were left out.
+
+    Notes
+    -----
+    A footprint catalogue is counted in the smallest cells of which three quarters hold eight rows
+    or more, using at most a million cells. A cell surrounded by occupied cells is fully covered,
+    and an edge cell is covered in proportion to its count. If every cell is on an edge, pixels
+    count as fully covered, with a warning.
+
+    In a mask, NaN and ``healpy.UNSEEN`` mean 0. A file's ``coverage`` field is read, or else its
+    first. A footprint may have 50 million pixels, which is the whole sky at ``nside=2048``.
     """
     counts = SkyCounts(
         nside,

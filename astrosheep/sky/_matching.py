@@ -41,7 +41,7 @@ def crossmatch(
     radius : `~astropy.units.Quantity` or str
         The largest separation, such as ``1.5 * u.arcsec`` or ``"1.5arcsec"``.
     left_columns, right_columns : tuple of str, optional
-        The names of the RA and Dec columns, where they are not found unaided.
+        The RA and Dec columns, if they are not detected automatically.
     threads : int, optional
         By default, every core.
 
@@ -50,7 +50,8 @@ def crossmatch(
     `~astropy.table.Table` or DataFrame
         Every row of ``left`` once and in order, then the columns of ``right`` and ``separation``
         in arcsec, all masked where there is no match. A new column whose name is taken gets the
-        suffix ``_2`` (or ``_3`` and so on, if that is taken too).
+        suffix ``_2`` (or ``_3`` and so on, if that is taken too). Of several rows of ``right`` at
+        the same position, the first is used. ``meta["AS_XMRAD"]`` is the radius in arcsec.
     """
     parse_angle(radius)  # Before any large file is read.
     catalogue = Catalogue(left)
@@ -112,7 +113,7 @@ def nearest_neighbours(
     Returns
     -------
     index : `~numpy.ndarray`
-        For each of ``left``, a row of ``right`` (the first, of repeats), or -1 if none is in reach.
+        For each of ``left``, a row of ``right`` (the first, of repeats), or -1 if there is no match.
     separation : `~numpy.ndarray`
         In arcsec, NaN where there is no match.
     """

@@ -79,7 +79,7 @@ def test_a_sample_with_no_footprint_says_so(catalogue):
     assert "coverage" not in sky_map.colnames
     with pytest.warns(UserWarning, match="no footprint and is of a sample"):
         mean_density(sky_map, sample)
-    with pytest.raises(ValueError, match="no footprint to lend"):
+    with pytest.raises(ValueError, match="no footprint of its own"):
         density_map(sample, footprint=sky_map)
 
 

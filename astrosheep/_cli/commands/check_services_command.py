@@ -1,4 +1,4 @@
-"""Send each archive a few small queries, and say in a line whether it answered rightly."""
+"""Send each archive a few small queries, and report whether its replies are as expected."""
 
 import argparse
 import threading
@@ -11,6 +11,10 @@ _SERVICES = (
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
+    parser.epilog = (
+        "This checks that the expected columns have values, and that a match to a cone's positions "
+        "finds the same sources. The exit status is 1 if any service fails."
+    )
     add = parser.add_argument
     add("services", nargs="*", metavar="SERVICE", help=f"any of {_SERVICES} (default: all)")
     add(

@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("paths", metavar="IN OUT", nargs="+", help=_PATHS)
     add_model_options(parser)
     add_table_option(parser, "IN")
-    add("--format", help="fits, votable, parquet, ecsv, csv or tsv (default: by OUT's suffix)")
+    add("--format", help="fits, votable, parquet, ecsv, csv or tsv (default: from OUT's suffix)")
     add("--scheduler", metavar="ADDRESS", help="share the work among a Dask cluster's workers")
     add_fetching_options(parser)
 

@@ -7,12 +7,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
     add = parser.add_argument
     add("source", metavar="FILE", help="a classified file or folder, of any size")
-    add("--by", metavar="COLUMN", help="score the rows apart in bins of this column")
-    add("--bins", nargs="+", metavar="EDGE", help="the edges, or one number of equally full bins")
+    add("--by", metavar="COLUMN", help="give separate scores in bins of this column")
+    add(
+        "--bins", nargs="+", metavar="EDGE", help="the edges, or a number of equally populated bins"
+    )
     add("--label", default="class", metavar="COLUMN", help="the true classes (default: class)")
     add("--redshift", default="redshift", metavar="COLUMN", help="the spectroscopic redshifts")
     add("--prefix", default="", help="the prefix that it was classified with")
-    add("--max-p-z-outlier", type=float, metavar="P", help="leave out rows more suspect than this")
+    add(
+        "--max-p-z-outlier",
+        type=float,
+        metavar="P",
+        help="leave out rows whose p_z_outlier is higher",
+    )
     add("--output", metavar="FILE", help="also write the scores as a table")
     add("--overwrite", action="store_true", help="replace the output if it exists")
 

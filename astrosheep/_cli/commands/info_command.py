@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a pretrained model's name, a model's file, or a catalogue's file or folder "
         "(default: every pretrained model)",
     )
-    add("--model", help="the model to try on a catalogue (default: by the columns)")
+    add("--model", help="the model to try on a catalogue (default: chosen from the columns)")
     add(
         "--column",
         action="append",

@@ -25,15 +25,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=float,
         default=0.7,
         metavar="P",
-        help="the least confidence that counts (default: 0.7)",
+        help="the minimum confidence to count (default: 0.7)",
     )
     parser.add_argument(
         "--frame", choices=["icrs", "galactic"], default="icrs", help="(default: icrs)"
     )
-    parser.add_argument("--ra", metavar="COLUMN", help="the RA column, if it is not found")
-    parser.add_argument("--dec", metavar="COLUMN", help="the Dec column, if it is not found")
+    parser.add_argument("--ra", metavar="COLUMN", help="the RA column, if it is not detected")
+    parser.add_argument("--dec", metavar="COLUMN", help="the Dec column, if it is not detected")
     parser.add_argument("--prefix", default="", help="the prefix that IN was classified with")
-    parser.add_argument("--overwrite", action="store_true", help="replace MAP if it exists")
+    parser.add_argument(
+        "--overwrite", action="store_true", help="replace MAP if it is an earlier map"
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -59,7 +61,7 @@ def run(arguments: argparse.Namespace) -> None:
 
     print(f"Wrote {destination}: {sky_map['n_all'].sum():,} sources in {len(sky_map):,} pixels.")
     for key, why in [
-        (Key.UNPLACED_ROWS, "for want of a position"),
+        (Key.UNPLACED_ROWS, "for having no position"),
         (Key.FLAGGED_ROWS, "for a warning flag"),
         (Key.OUTSIDE_ROWS, "as outside the footprint"),
     ]:

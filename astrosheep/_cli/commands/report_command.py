@@ -17,14 +17,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=float,
         default=0.7,
         metavar="P",
-        help="the least confidence at which a source is drawn as its class (default: 0.7)",
+        help="the minimum confidence at which a source is drawn as its class (default: 0.7)",
     )
     parser.add_argument(
         "--model", type=Path, metavar="FILE", help="the model, if it is not a pretrained one"
     )
     parser.add_argument("--umap", action="store_true", help="add the UMAP view, which is slow")
     parser.add_argument("--prefix", default="", help="the prefix that IN was classified with")
-    parser.add_argument("--overwrite", action="store_true", help="replace PAGE if it exists")
+    parser.add_argument(
+        "--overwrite", action="store_true", help="replace PAGE if it is an earlier report"
+    )
 
 
 def run(arguments: argparse.Namespace) -> None:
