@@ -24,7 +24,7 @@ COLOURS = [0, 4, 6, 8, 10, 12, 14, 16], [0.3, 0.3, 0.55, 1.1, 1.7, 2.4, 3.1, 3.7
 TURN_OFF, GIANT_SHARE = 4.0, 0.15  # Of an old population's brighter stars, only giants are left.
 # Dust that is not corrected hides galaxies and quasars, and changes the colours of the rest. This
 # is the loss in the natural logarithm of their odds, for each magnitude of E(B-V).
-HIDING = 3.0
+HIDING = 4.0
 MOST_LOG_ODDS = 9.0  # So that a plain galaxy can still be found in the plane.
 
 

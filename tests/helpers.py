@@ -4,7 +4,7 @@ import importlib
 from pathlib import Path
 
 import numpy as np
-from astropy.table import Table
+from astropy.table import MaskedColumn, Table
 
 import astrosheep
 from astrosheep import classify, read, write
@@ -42,6 +42,32 @@ def matrix(table, like=None, columns=None):
 def bands(pattern, letters, value=20.0):
     """Columns of one source, named by a pattern."""
     return {pattern.format(letter): [value + 0.1 * n] for n, letter in enumerate(letters)}
+
+
+def across_the_sky(table, seed=0):
+    """The table with random positions, the Galactic plane included, of which some are masked."""
+    table, rng = table.copy(), np.random.default_rng(seed)
+    table["ra"] = MaskedColumn(rng.uniform(0, 360, len(table)), mask=rng.random(len(table)) < 0.05)
+    table["dec"] = np.degrees(np.arcsin(rng.uniform(-1, 1, len(table))))
+    return table
+
+
+def with_gaia(table, seed=0):
+    """The table with made-up astrometry: a third of the rows at rest, a third moving."""
+    table, rng = table.copy(), np.random.default_rng(seed)
+    kinds = rng.integers(3, size=len(table))
+
+    def add(name, values, unit=None):
+        table[name] = MaskedColumn(values, mask=kinds == 2, unit=unit)
+
+    for name, unit in ("parallax", "mas"), ("pmra", "mas/yr"), ("pmdec", "mas/yr"):
+        errors = rng.uniform(0.1, 1, len(table))
+        add(name, rng.normal(0, np.hypot(errors, 4 * (kinds == 1))), unit)
+        add(f"{name}_error", errors, unit)
+    for name in "parallax_pmra_corr", "parallax_pmdec_corr", "pmra_pmdec_corr":
+        add(name, rng.uniform(-0.3, 0.3, len(table)))
+    add("ruwe", rng.lognormal(0, 0.2, len(table)))
+    return table
 
 
 STORED = Path(__file__).parent / "models" / "stored"

@@ -11,7 +11,7 @@ from astrosheep import classify, read, simulate, write
 from astrosheep._schema.classes import CLASSES
 from astrosheep._schema.result import Result
 from astrosheep.catalog import _formats as formats
-from tests.helpers import assert_same_results, routes
+from tests.helpers import across_the_sky, assert_same_results, routes, with_gaia
 
 RESULTS = ["p_galaxy", "p_qso", "p_star", "warning_flag", "z_phot_galaxy", "z_phot_qso"]
 LABELS = ["class", "redshift"]
@@ -28,6 +28,7 @@ TABLES = {
     "targets with no spectra": unlabelled(simulate(1500, seed=2)),
     "targets": simulate(1500, seed=3),
     "other camera": unlabelled(simulate(1500, survey="legacy", population="field", seed=4)),
+    "all terms": with_gaia(across_the_sky(unlabelled(simulate(1500, seed=5)))),
 }
 
 

@@ -59,7 +59,8 @@ def _gaia_names(names: tuple[str, ...]) -> dict[str, str]:
     def beside(quantity: str, other: _Candidate) -> _Candidate | None:
         def distance(one: _Candidate) -> tuple[bool, int]:
             is_same_join = any(one.affixes) and one.affixes == other.affixes
-            return not is_same_join, abs(one.place - other.place)
+            # Motions and errors follow its parallax, so those before count as farther.
+            return not is_same_join, max(one.place - other.place, 3 * (other.place - one.place))
 
         return min(candidates[quantity], key=distance, default=None)
 

@@ -37,8 +37,8 @@ def row_reader(
             cells = np.array([parsed(word) for word in as_text(cells).tolist()])
         with np.errstate(all="ignore"):
             cells = cells.astype(dtype, order="C", copy=False)
-            if mask is not None:
-                cells = np.where(mask[rows], np.nan, cells)
+            if mask is not None and (missing := mask[rows]).any():
+                cells = np.where(missing, np.nan, cells)
             return cells if scale == 1 else cells * scale
 
     return read
