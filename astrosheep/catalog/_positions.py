@@ -91,7 +91,8 @@ def angle_unit(name: str, unit: Any) -> Any:
     """Return a column's angular unit, which its name may give (``ra_rad``), or None."""
     written = str(unit or "").strip("\"' ").lower()
     if not written:
-        return _UNIT_NAMES.get(re.findall("[a-z]+", f"x {name.lower()}")[-1])
+        words = re.findall("[a-z]+", name.lower())
+        return _UNIT_NAMES.get(words[-1]) if len(words) > 1 else None  # RAd is in degrees.
     unit = _UNIT_NAMES.get(written, unit)
     if not unit.is_equivalent(u.deg):
         raise ValueError(f"Column {name!r} has the unit {unit}, which is not an angle.")

@@ -49,6 +49,7 @@ class ColourCheck:
         self._offsets = np.array([band.offset for band in bands], "f4")[:, None]
         self._bluest = np.array([_bluest(bands[b], bands[r]) for b, r in pairs], "f4")[:, None]
         self._faintest = np.array([_beyond_depth(bands[r].item) for _, r in pairs], "f4")[:, None]
+        self._reliable = np.array([_infrared_depth(bands[b].item) for b, _ in pairs], "f4")[:, None]
         infrared = [
             n for n, band in enumerate(bands) if band.may_be_ab and band.item.is_mid_infrared
         ]
@@ -68,6 +69,7 @@ class ColourCheck:
             is_red = magnitudes[first] - magnitudes[second] > _RED_IN_THE_MID_INFRARED
             wrong[pair] |= is_red & (colours[pair] < _BLUEST_IF_SO)
         judged = (colours == colours) & (red <= self._faintest)
+        judged &= magnitudes[self._blue] <= self._reliable
         # Where a shallow band has few of the redder one's sources, those few may be its noise.
         counts, wrong = judged.sum(axis=1), wrong & judged
         failed = _are_most(wrong.sum(axis=1), counts) & (4 * counts >= (red == red).sum(axis=1))
@@ -95,6 +97,11 @@ def _are_most(wrong: Any, counts: Any) -> Any:
 def _beyond_depth(item: Input) -> float:
     """Return the asinh magnitude from which a source is not detected, and so has no colour."""
     return item.depth + 1 if item.softening and item.depth else np.inf
+
+
+def _infrared_depth(item: Input) -> float:
+    """Return the magnitude beyond which an infrared band lists mostly upward fluctuations."""
+    return item.depth - item.vega_offset if item.depth and not item.is_optical else np.inf
 
 
 def _bluest(blue: Reading, red: Reading) -> float:

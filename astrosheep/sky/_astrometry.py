@@ -156,7 +156,25 @@ def gaia_validation(
     -------
     `~astropy.table.Table`
         First a row for each class as a whole, with ``mag_min`` and ``mag_max`` masked; then one
-        for each class and occupied bin. :doc:`/gaia` describes the columns.
+        for each class and occupied bin.
+
+    Notes
+    -----
+    ``class``, ``mag_min``, ``mag_max``
+        The bin, which includes its lower edge.
+    ``n_sources``, ``n_matched``, ``n_astrometry``, ``n_moving``
+        All rows, those that Gaia has, those with a solution, and those above ``sigma``.
+    ``parallax_mean``, ``_median``, ``_std``, ``_nmad``; likewise ``pmra`` and ``pmdec``
+        Of the values as published, with no zero point removed.
+    ``contamination``, ``contamination_lo``, ``contamination_hi``
+        The fraction of stars among the rows with astrometry, and its 68% Wilson interval.
+
+    Not every star is seen to move. Each moving source therefore counts as 1 / s stars, where s is
+    the fraction of the table's predicted stars, in the same whole G magnitude, that pass ``sigma``.
+    With no such stars s is 1, and the estimate is a lower limit.
+
+    Gaia misses most galaxies and few bright stars, so the figure for galaxies is far above that of
+    the whole class. Multiply it by ``n_astrometry / n_sources`` for a lower limit on the whole.
     """
     table = as_table(table)
     number_between("min_confidence", min_confidence, 0, 1)

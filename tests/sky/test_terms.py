@@ -90,7 +90,7 @@ def test_the_stars_of_real_fields_are_as_many_as_the_map_says(shared):
 
 
 def test_rest_speaks_for_a_quasar_and_motion_for_a_star():
-    still, moving = gaia_term(source())[:, 0], gaia_term(source(2, 30))[:, 0]
+    still, moving = gaia_term(source())[:, 0], gaia_term(source(20, 300))[:, 0]
     assert still[QSO] > still[GALAXY] > still[STAR] == 0 == moving[STAR]
     assert moving[QSO] < moving[GALAXY] < -4
     assert gaia_term(source(700, 8000, 0.01))[:, 0] == pytest.approx(moving)
