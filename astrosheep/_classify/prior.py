@@ -1,5 +1,6 @@
 """The prior, as terms that add to a model's log odds, and the two that are fitted to a table."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -14,7 +15,7 @@ from .._schema.classes import CLASSES, QSO, STAR
 from .._schema.population import TARGETS, Population
 from ..catalog._sampling import RowSample
 from ..sky._grid import GridPoints
-from ..sky._stars import USUAL_DIRECTION, star_log_odds
+from ..sky._stars import star_log_odds
 
 Terms = dict[str, np.ndarray]  #: Each is classes x sources, or classes x 1.
 
@@ -41,15 +42,13 @@ def population_terms(model: Model, population: Population, values: np.ndarray) -
 def position_term(model: Model, points: GridPoints, values: np.ndarray) -> np.ndarray:
     """Return what moves a model's odds of a star from its own part of the sky to some positions."""
     term = np.zeros((len(CLASSES), values.shape[1]), np.float32)
-    own = tuple(model.training.get("direction", USUAL_DIRECTION))
-    term[STAR] = star_log_odds(points, count_magnitudes(model.inputs, values), own)
+    term[STAR] = star_log_odds(points, count_magnitudes(model.inputs, values), model.direction)
     return term
 
 
 def total(terms: Terms) -> np.ndarray | None:
     """Return the sum of some terms, or None if there are none."""
-    first, *others = terms.values() or [None]
-    return first if first is None else sum(others, first)
+    return functools.reduce(np.add, terms.values()) if terms else None
 
 
 def with_fitted_mix(model: Model, population: Population, probabilities: np.ndarray) -> Population:

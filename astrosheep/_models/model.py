@@ -12,6 +12,7 @@ import numpy as np
 from .._schema.population import FIELD, TARGETS, by_class
 from ..photometry._inputs import Input
 from ..photometry._plan import Block
+from ..sky._stars import USUAL_DIRECTION, Direction
 from . import storage
 from .card import Card, model_card
 from .estimator import Estimator, parts_under, prefixed
@@ -122,6 +123,16 @@ class Model:
         return is_pretrained or bool(self.training.get("dereddened"))
 
     @cached_property
+    def direction(self) -> Direction:
+        """The RA and Dec whose density of stars its probabilities hold."""
+        match self.training.get("direction", USUAL_DIRECTION):
+            case [int() | float() as ra, int() | float() as dec] if (
+                0 <= ra <= 360 and abs(dec) <= 90
+            ):
+                return ra, dec
+        raise ValueError("its direction is not on the sky")
+
+    @cached_property
     def checksum(self) -> str:
         """Sixteen hexadecimal digits that identify this model; results record them."""
         return storage.checksum(self._members)
@@ -172,6 +183,7 @@ class Model:
         members = storage.read_members(Path(path).expanduser())
         try:
             model = cls._from_members(members)
+            _ = model.direction
             for part in model.by_population.values():
                 trial = part.ranges.magnitudes.mean(axis=1, keepdims=True)
                 part.ranges.flags(Block(trial, None, None))

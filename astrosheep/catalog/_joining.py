@@ -13,7 +13,7 @@ from ._formats.promotion import concatenate
 from ._new_columns import table_of
 from ._values import values_and_mask
 
-_RESULT_KEYS = (Key.MODEL, Key.METHOD, Key.PRIOR, Key.POPULATION)
+_RESULT_KEYS = (Key.MODEL, Key.METHOD, Key.PRIOR, Key.POPULATION, Key.TERMS)
 
 
 class PartCheck:

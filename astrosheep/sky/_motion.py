@@ -19,7 +19,7 @@ from ._quantities import Rows, is_single, row_reader, unit_scale
 
 ZERO_POINT = -0.02  # Of the parallax, in mas.
 _UNITS = MOTIONS | {f"{name}_error": unit for name, unit in MOTIONS.items()}
-_UNITS |= {f"{name}_ivar": f"({unit})**-2" for name, unit in MOTIONS.items()}
+_UNITS |= {"parallax_ivar": "mas-2", "pmra_ivar": "yr2/mas2", "pmdec_ivar": "yr2/mas2"}
 _UNITS |= dict.fromkeys((*CORRELATIONS, "ruwe"), "")
 # Beyond these, a value marks a missing one. They allow for Proxima Centauri and Barnard's star.
 _LOWEST, _HIGHEST = np.array([[-90, -9000, -9000], [900, 11000, 11000]], np.float32)[..., None]
@@ -88,8 +88,10 @@ def astrometry_columns(table: Table) -> dict[str, Read]:
         unit = str(getattr(table[name], "unit", None) or "") if _UNITS[quantity] else ""
         try:
             unit_scale(unit, _UNITS[quantity])
-        except ValueError:  # Either it cannot be parsed, or it is another quantity's.
-            return {}
+        except ValueError:
+            if "[mas" not in unit:  # As in Angle[mas], which ESA's older files have.
+                return {}
+            unit = ""
         columns[quantity] = Read(name, unit)
     return columns
 
@@ -114,7 +116,7 @@ class AstrometryReader:
         with np.errstate(all="ignore"):
             first = self._errors(self._motions[0], rows)
             is_solved = (first > 0) & (first < _LARGEST_ERROR)
-            count = np.count_nonzero(is_solved)
+            count = int(np.count_nonzero(is_solved))
             solved: Rows = slice(None) if count == len(first) else np.flatnonzero(is_solved)
             which = rows if isinstance(solved, slice) else solved + rows.start
             values, errors = np.empty((2, len(MOTIONS), count), self._dtype)

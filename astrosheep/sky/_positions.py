@@ -16,6 +16,8 @@ from ..catalog._positions import angle_unit, position_names
 from ..catalog._values import as_floats, as_text, values_and_mask
 from ._quantities import is_single, row_reader, unit_scale
 
+# Those that convert to ICRS with no observer's place or time.
+_FRAMES = ("icrs", "fk5", "fk4", "galactic", "supergalactic", "barycentricmeanecliptic")
 _SEXAGESIMAL = re.compile(
     r"([-+\N{MINUS SIGN}]?)\s*(\d+)\s*([:hd°\s])\s*(\d+\.?\d*)"
     r"(?:\s*[:m'\N{PRIME}\s]\s*(\d+\.?\d*))?\s*[ms'\"\N{PRIME}\N{DOUBLE PRIME}]*"
@@ -94,7 +96,8 @@ def coordinate_columns(table: Table) -> dict[str, Read]:
     try:
         names = position_names(table)
         if len(names) == 1:
-            return dict.fromkeys(COORDINATES, Read(names[0])) if table[names[0]].ndim == 1 else {}
+            is_celestial = table[names[0]].ndim == 1 and table[names[0]].frame.name in _FRAMES
+            return dict.fromkeys(COORDINATES, Read(names[0])) if is_celestial else {}
         units = [angle_unit(name, getattr(table[name], "unit", None)) for name in names]
     except ValueError:
         return {}

@@ -152,7 +152,9 @@ def test_columns_that_are_no_positions_are_passed_by():
     metres["dec"].unit = "m"
     twice.rename_column("ra", "RA")
     twice["Ra"] = 1
-    for table in arrays, metres, twice:
+    local = without(FIELD, "ra", "dec")
+    local["place"] = SkyCoord(FIELD["ra"].data, FIELD["dec"].data, unit="deg", frame="altaz")
+    for table in arrays, metres, twice, local:
         assert classify(table).meta["AS_TERMS"] == "none"
     assert len(classify(EVERYTHING[:0])) == 0
 

@@ -90,10 +90,10 @@ def test_the_stars_of_real_fields_are_as_many_as_the_map_says(shared):
 
 
 def test_rest_speaks_for_a_quasar_and_motion_for_a_star():
-    still, moving = gaia_term(source())[:, 0], gaia_term(source(20, 300))[:, 0]
+    still, moving = gaia_term(source())[:, 0], gaia_term(source(2, 30))[:, 0]
     assert still[QSO] > still[GALAXY] > still[STAR] == 0 == moving[STAR]
     assert moving[QSO] < moving[GALAXY] < -4
-    assert gaia_term(source(700, 8000, 0.01))[:, 0] == pytest.approx(moving)
+    assert gaia_term(source(700, 8000, 0.01))[:, 0] == pytest.approx(np.log([1e-3, 1e-4, 1]))
     assert gaia_term(source(-0.02, 0, 1e-4)).max() == pytest.approx(np.log(1000))
 
 
@@ -177,6 +177,8 @@ def test_the_legacy_surveys_give_weights_and_zeros(shared):
     assert gaia_term(sweep).any(axis=0).tolist() == (sweep["PARALLAX_IVAR"] > 0).tolist()
     for name in "PARALLAX", "PMRA", "PMDEC":
         sweep[f"{name}_IVAR"] = np.where(sweep[f"{name}_IVAR"] > 0, 4.0, 0)
+    sweep["PARALLAX_IVAR"].unit, sweep["PMRA_IVAR"].unit = "mas-2", "yr2/mas2"
+    sweep["PMRA"].unit = u.Unit("Angular Velocity[mas/year]", parse_strict="silent")
     as_esa = source(sweep["PARALLAX"][2], error=0.5, pmra=sweep["PMRA"][2], pmdec=sweep["PMDEC"][2])
     assert gaia_term(sweep)[:, 2] == pytest.approx(gaia_term(as_esa)[:, 0])
 
