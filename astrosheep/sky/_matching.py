@@ -113,7 +113,7 @@ def nearest_neighbours(
     Returns
     -------
     index : `~numpy.ndarray`
-        For each of ``left``, a row of ``right`` (the first, of repeats), or -1 if there is no match.
+        For each of ``left``, a row of ``right`` (the first, of repeats), or -1 for no match.
     separation : `~numpy.ndarray`
         In arcsec, NaN where there is no match.
     """
