@@ -72,7 +72,7 @@ def test_every_chunk_of_our_votable_has_the_metadata(tmp_path, assert_same, suff
 @given(size=st.integers(10, 400))
 def test_tabledata_with_comments_and_arrays(cells, tmp_path_factory, size):
     rows = "".join(
-        f"<TR><TD><![CDATA[</TR>{n}]]></TD><TD>{n} 1</TD></TR><!-- <TR><TD/><TD/></TR> -->"
+        f"<TR><TD><![CDATA[</TD><TD></TR>{n}]]></TD><TD>{n} 1</TD></TR><!-- <TR><TD/><TD/></TR> -->"
         for n in range(8)
     )
     (path := tmp_path_factory.mktemp("odd") / "t.vot").write_text(
@@ -80,7 +80,7 @@ def test_tabledata_with_comments_and_arrays(cells, tmp_path_factory, size):
         '<FIELD name="b" datatype="int" arraysize="2"/>'
         f"<DATA><TABLEDATA>{rows}</TABLEDATA></DATA></TABLE></RESOURCE></VOTABLE>"
     )
-    expected = {"a": [f"</TR>{n}" for n in range(8)], "b": [[n, 1] for n in range(8)]}
+    expected = {"a": [f"</TD><TD></TR>{n}" for n in range(8)], "b": [[n, 1] for n in range(8)]}
     assert cells(vstack(chunks_of(path, size))) == expected
 
 

@@ -1,6 +1,7 @@
 """Stream a VOTable's XML: once for all but the rows, and once for the rows of one table."""
 
 import binascii
+import re
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 from xml.etree.ElementTree import Element, TreeBuilder
@@ -10,6 +11,8 @@ from . import CHUNK_BYTES, check_size
 from .request import parsing
 
 _FEED_BYTES = 2**18
+_BETWEEN_CELLS = re.compile(rb"</TD>\s*<TD>")
+_NEXT_CELL = "\ufdd0"  # Unicode reserves it for a program's own use.
 
 
 def _blocks(parser: Any, stream: BinaryIO, size: int) -> Iterator[bytes]:
@@ -88,7 +91,7 @@ def read_tabledata(stream: BinaryIO, index: int, width: int) -> Iterator[list[st
     def end(tag: str) -> None:
         nonlocal complete
         if tag[-1] == "D":
-            cells.append("".join(text))
+            cells.extend("".join(text).split(_NEXT_CELL))
             text.clear()
         elif tag[-1] == "R":
             complete += width
@@ -99,8 +102,12 @@ def read_tabledata(stream: BinaryIO, index: int, width: int) -> Iterator[list[st
             parser.CharacterDataHandler = parser.EndElementHandler = None
 
     _enter_table(parser, index, text.append, end)
+    before, has_cdata = b"", False
     for block in _blocks(parser, stream, CHUNK_BYTES // 6):
-        parser.Parse(block, not block)
+        # A call for each cell would be most of the work, so a row's cells come as one text.
+        has_cdata, before = has_cdata or b"<![CDATA[" in before + block, block[-8:]
+        gap = None if has_cdata else _BETWEEN_CELLS.search(block)
+        parser.Parse(block.replace(gap[0], b"&#xFDD0;") if gap else block, not block)
         yield cells[:complete]
         del cells[:complete]
         complete = 0
