@@ -15,6 +15,7 @@ SURVEYS = ("legacy", "des", "sdss", "panstarrs")
 ADDITIONS = ("gaia", "wise")
 DEEPEST = "deepest"
 _RADIUS = "1.5arcsec"
+_INFRARED_MICRONS = 1.1
 
 
 def add_fetching_options(parser: argparse.ArgumentParser) -> None:
@@ -175,9 +176,15 @@ def _region(
 
 
 def _columns_to_read(own: "Table", fetched: "Table", named: Any) -> list[str]:
-    """Leave out a list's own columns, such as a transient's ``type``, but for those it needs."""
+    """Leave out a list's own columns that could pass for the survey's, as a transient's type."""
     from .._classify.spectra import spectrum_columns
     from ..catalog._positions import position_names
+    from ..photometry import choose_inputs
+    from ..sky._gaia_columns import gaia_names
 
-    kept = {*position_names(own), *spectrum_columns(own), *named.values()}
+    kept = {*position_names(own), *spectrum_columns(own), *gaia_names(own).values()}
+    kept.update(named.values())
+    for item in choose_inputs(own):
+        if item.wavelength > _INFRARED_MICRONS:
+            kept.update([item.column, item.error_column])
     return [name for name in fetched.colnames if name in kept or name not in own.columns]

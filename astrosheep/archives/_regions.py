@@ -13,7 +13,8 @@ from .._checks import whole_number
 from ..catalog._columns import find_name
 from ..catalog._values import as_text
 from ..photometry import deredden
-from ..photometry._extinction import is_dereddened
+from ..photometry._extinction import has_extinction, is_dereddened
+from ..sky._dust import reddening
 from ..sky._positions import parse_angle, positions
 
 MAX_CONE = 10 * u.deg
@@ -73,7 +74,10 @@ class Positions:
     def answer(self, found: Table) -> Table:
         """Do `match` with a survey's rows, which begin with an identifier, RA and Dec."""
         if is_dereddened(self.table):  # The result is marked as corrected, so all must be.
-            found = deredden(found)[found.colnames]
+            dusty = found.copy(copy_data=False)
+            if not has_extinction(found):
+                dusty["ebv"] = reddening(found)
+            found = deredden(dusty)[found.colnames]
         return self.match(found, *found.colnames[1:3])
 
 

@@ -169,6 +169,16 @@ def test_a_list_of_positions_gets_classes_and_keeps_all_its_own(run, servers, se
     assert result["warning_flag"][rows].tolist() == cone["warning_flag"][rows].tolist()
 
 
+def test_a_lists_own_infrared_bands_and_astrometry_are_read(run):
+    mine = positions(3)
+    mine["w1mpro"], mine["w2mpro"], mine["pmra"], mine["pmra_error"] = 15.0, 15.0, 30.0, 0.1
+    mine["z"], mine["gmag"] = 0.0, 12.0
+    astrosheep.write(mine, "mine.fits")
+    assert run("mine.fits out.fits --survey des")[0] == 0
+    read = set(replay(Catalogue("out.fits"), None, Options()).reads)
+    assert read & set(mine.colnames[2:]) == {"w1mpro", "w2mpro", "pmra", "pmra_error"}
+
+
 def test_a_bare_list_takes_the_deepest_survey_that_matches_half_of_it(run, servers):
     servers["legacy"].database.execute(f"DELETE FROM ls_dr10.tractor WHERE ls_id > {FIRST_LS_ID}")
     astrosheep.write(positions(6), "mine.fits")

@@ -106,6 +106,11 @@ def test_a_corrected_table_gains_corrected_fluxes(ask):
     table.meta["AS_DERED"] = "by its maker"
     ratio = [ask("legacy", DataLab, t, "1arcsec")["flux_g"] for t in (table, positions(2))]
     assert np.allclose(np.divide(*ratio), 10 ** (0.4 * 3.214 * 0.02))
+    # Pan-STARRS gives no extinction, so the dust map does.
+    both = [ask("panstarrs", XMatch, t, "1arcsec")["gMeanPSFMag"] for t in (positions(2), table)]
+    assert 0.03 < np.subtract(*both).min() < 0.3
+    table["dec"] += 1
+    assert not ask("panstarrs", XMatch, table, "1arcsec")["panstarrs_matched"].any()
 
 
 def test_the_release_says_which_service_has_panstarrs(ask):
