@@ -167,6 +167,7 @@ def test_a_word_for_a_missing_value_is_no_position(word):
         ("_RAicrs", "_DEicrs"),
         ("RAd", "DEd"),
         ("RAd", "Decd"),
+        ("RAd_cat", "DEd_cat"),
         ("raMean_ps1_otmo", "decMean_ps1_otmo"),
         ("ra_gaia_dr3", "dec_gaia_dr3"),
         ("RA_des_y6_gold", "DEC_des_y6_gold"),
@@ -180,12 +181,13 @@ def test_a_word_for_a_missing_value_is_no_position(word):
 def test_positions_of_vizier_and_of_a_match_that_adds_a_suffix_to_every_column(names):
     suffix = names[1].partition("_")[2]
     decoys = [f"{word}_error_{suffix}" for word in ("ra", "dec")] + [
-        f"rad_{suffix}",
+        f"radius_{suffix}",
         "_dist_arcsec",
     ]
     table = Table(rows=[(1, 2, 3, 4, 150.0, 2.0)], names=(*decoys, *names))
     table[f"id_{suffix}"], table[f"flux_r_{suffix}"] = 1, 1.0
     assert position_names(table) == names
+    np.testing.assert_array_equal(positions(table), [[150], [2]])
 
 
 def test_degrees_that_belong_to_a_sexagesimal_declination_are_not_a_position():
