@@ -9,7 +9,7 @@ COORDINATES = ("ra", "dec")
 
 
 class Read(NamedTuple):
-    """A column, and the unit that it had, which a frame or a CSV file loses."""
+    """A column, and its unit if that is not the usual one. A frame or a CSV file loses units."""
 
     name: str
     unit: str = ""

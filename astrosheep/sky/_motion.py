@@ -87,7 +87,7 @@ def astrometry_columns(table: Table) -> dict[str, Read]:
             continue
         unit = str(getattr(table[name], "unit", None) or "") if _UNITS[quantity] else ""
         try:
-            unit_scale(unit, _UNITS[quantity])
+            unit = "" if unit_scale(unit, _UNITS[quantity]) == 1 else unit
         except ValueError:
             if "[mas" not in unit:  # As in Angle[mas], which ESA's older files have.
                 return {}

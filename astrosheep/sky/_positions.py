@@ -101,9 +101,14 @@ def coordinate_columns(table: Table) -> dict[str, Read]:
         units = [angle_unit(name, getattr(table[name], "unit", None)) for name in names]
     except ValueError:
         return {}
-    reads = [Read(name, str(unit or "")) for name, unit in zip(names, units, strict=True)]
-    is_readable = all(is_single(table[name]) for name in names)
-    return dict(zip(COORDINATES, reads, strict=True)) if is_readable else {}
+    columns = {}
+    for key, name, unit in zip(COORDINATES, names, units, strict=True):
+        if not is_single(table[name]):
+            return {}
+        # Only for text does it matter whether degrees were stated: an RA may be in hours.
+        is_usual = unit is None or (unit == u.deg and table[name].dtype.kind in "iuf")
+        columns[key] = Read(name, "" if is_usual else str(unit))
+    return columns
 
 
 def coordinate_reader(
