@@ -87,7 +87,7 @@ def test_a_plain_feature_may_not_be_left_out():
     ("keywords", "labels", "words"),
     [
         ({}, [0, 1, 2, 3], "two or three classes, not 4"),
-        ({}, ["QSO", "qso", "STAR", "STAR"], "in two ways"),
+        ({}, ["QSO", "qso", "STAR", "STAR"], "two names for the same class"),
         ({}, np.ma.array([0, 0, 1, 1], mask=[0, 0, 0, 1]), "masked"),
         ({"names": ["g"]}, [0, 0, 1, 1], "1 names, but X has 4 columns"),
         ({"population": "sky"}, [0, 0, 1, 1], "population is"),

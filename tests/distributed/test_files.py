@@ -64,7 +64,7 @@ def test_a_worker_killed_as_it_finishes_a_file(client, sources, table, tmp_path)
 
 def test_a_bad_file_is_named(client, sources, tmp_path):
     astrosheep.write(Table({"x": [1.0]}), sources[4], overwrite=True)
-    with pytest.raises(ValueError, match=r"part4\.fits.*needs SDSS photometry"):
+    with pytest.raises(ValueError, match=r"part4\.fits.*optical bands were recognised"):
         classify_files(sources, tmp_path / "out", scheduler=client)
     assert not (tmp_path / "out/part4.fits").exists()
 

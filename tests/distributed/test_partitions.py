@@ -72,7 +72,7 @@ def test_mistakes_are_found_before_the_result_is_computed(frame):
     with pytest.raises(ValueError, match="already has class_pred"):
         distributed.classify(result)
     assert list(distributed.classify(result, overwrite=True).columns) == list(result.columns)
-    with pytest.raises(ValueError, match="needs SDSS photometry"):
+    with pytest.raises(ValueError, match="optical bands were recognised"):
         distributed.classify(frame[["id", "ra"]])
     with pytest.raises(TypeError, match="Dask DataFrame"):
         distributed.classify(frame.compute())

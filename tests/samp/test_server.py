@@ -57,12 +57,12 @@ def test_server_survives_what_it_cannot_classify_and_says_why(peer, url, tmp_pat
     with Server(report=lines.append):
         assert "No program" in peer.ask(VOTABLE, url=url)
         peer.take(VOTABLE, "samp.app.status")
-        assert "needs SDSS photometry" in peer.ask(VOTABLE, url=other)
+        assert "optical bands were recognised" in peer.ask(VOTABLE, url=other)
         assert "Cannot read" in peer.ask(VOTABLE, url=cut)
         assert "no table file" in peer.ask(VOTABLE, url=f"{url}.gone")
         assert "Only file:" in peer.ask(VOTABLE)
         peer.enotify_all(VOTABLE, url=other)
-        assert "needs SDSS photometry" in peer.next()["txt"]
+        assert "optical bands were recognised" in peer.next()["txt"]
         assert peer.ask(VOTABLE, url=url) is None
     assert [line.split()[0] for line in lines] == ["Could"] * 6 + ["Returned"]
 
