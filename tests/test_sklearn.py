@@ -90,7 +90,7 @@ def test_a_plain_feature_may_not_be_left_out():
         ({}, ["QSO", "qso", "STAR", "STAR"], "two names for the same class"),
         ({}, np.ma.array([0, 0, 1, 1], mask=[0, 0, 0, 1]), "masked"),
         ({"names": ["g"]}, [0, 0, 1, 1], "1 names, but X has 4 columns"),
-        ({"population": "sky"}, [0, 0, 1, 1], "population is"),
+        ({"population": "sky"}, [0, 0, 1, 1], "population must be"),
     ],
 )
 def test_bad_input_is_refused(keywords, labels, words):

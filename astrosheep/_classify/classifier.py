@@ -55,12 +55,12 @@ def classify(
     columns : dict, optional
         Your column for each input with an unusual name, as in ``{"modelMag_u": "my_u"}``.
     population : {"field", "targets"}, optional
-        Whether the rows are all that a survey detected, or a sample chosen for spectroscopy. The
-        default is "field", but "targets" for a table that already has its spectra.
+        Whether the rows are everything that a survey detected, or a spectroscopic sample. The
+        default is "field", or "targets" for a table with spectroscopic classes or redshifts.
     prior : {"equal", "estimate"} or dict, optional
         The class mix within that population. The default is the model's own, which for a field
-        is the sky's. "equal" gives every class the same odds at every magnitude, and "estimate"
-        fits a mix to a table that was not chosen by its colours. A mix of your own is written
+        is the number counts. "equal" gives every class the same odds at every magnitude, and
+        "estimate" fits a mix to a table that was not selected by colour. Write a mix of your own
         as ``{"GALAXY": 0.7, "QSO": 0.05, "STAR": 0.25}``.
     ignore : list of {"dust", "position", "astrometry"}, optional
         Leave out the dust map, the density of stars by position, or Gaia's parallax and proper
@@ -224,7 +224,7 @@ def _replaced_columns(view: Result, names: list[str], overwrite: bool, for_file:
     clashes, earlier = clashing_names(view.table, names, overwrite=overwrite), view.own_columns
     if for_file and (users := [name for name in clashes if name not in earlier]):
         raise ValueError(
-            f"The catalogue has its own {list_names(users)}, which a file never loses. "
-            "Name the new columns apart with prefix= (--prefix)."
+            f"The catalogue has its own {list_names(users)}, which is never replaced in a file. "
+            "Rename the new columns with prefix= (--prefix)."
         )
     return [*clashes, *earlier]

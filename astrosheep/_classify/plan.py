@@ -86,7 +86,7 @@ class Plan:
 
         if options.population == TARGETS and TARGETS not in model.populations:
             raise ValueError(
-                'This model is for fields only. For a list of targets, give prior="equal" or a mix.'
+                'This model is for fields only. For a selected list, give prior="equal" or a mix.'
             )
         if options.population:
             name, reason = options.population, "as given"

@@ -38,7 +38,7 @@ def choose_population(
     bands = band_indices(model.inputs)
     if model.detector and model.detector.shows_field(band_magnitudes(bands, photometry())):
         return FIELD, "the table has spectra, but the magnitudes and colours of a field"
-    return TARGETS, "the table already has its spectra"
+    return TARGETS, "at least nine rows in ten have a spectrum"
 
 
 def is_labelled(catalogue: Sampled) -> bool:

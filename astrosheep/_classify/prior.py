@@ -75,8 +75,8 @@ def without_calibration(
 ) -> Population:
     """Return the field of a model that knows only targets, given its sample's photometry.
 
-    This is the one exception to the rule that a source's answer is its own: a whole field is held
-    to the sky's count of quasars. Any other table that is unlike the training rows is flagged.
+    Here alone a result depends by default on other rows: a whole field's quasars are scaled to the
+    number counts. Any other table that is unlike the training rows is flagged.
     """
     from ..sky._area import field_area  # It loads healpy, which is slow to import.
 

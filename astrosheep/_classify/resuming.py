@@ -27,7 +27,7 @@ def size_and_mtime(path: Path) -> tuple[int, int]:
 
 
 def fingerprint(path: Path) -> str:
-    """Return a digest of pieces from all through a file, which tells tiles of one size apart."""
+    """Return a digest of pieces from all through a file, to distinguish tiles of one size."""
     digest, size = hashlib.sha256(), path.stat().st_size
     with path.open("rb") as file:
         for start in range(0, size, max(size // _PIECES, _PIECE_BYTES)):
@@ -92,7 +92,7 @@ class ResumeRecord:
         return self.output.parent / _RECORDS / f"{self.output.name}.txt"
 
     def is_current(self) -> bool:
-        """Tell whether the output is there, as it was written from this origin."""
+        """Return whether the output is there, as it was written from this origin."""
         with contextlib.suppress(FileNotFoundError):
             return self._path.read_bytes() == self._text(self.output)
         return False

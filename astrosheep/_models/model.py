@@ -34,7 +34,7 @@ class Model:
     inputs : tuple of `~astrosheep.photometry.Input`
         What it reads from a table.
     by_population : dict
-        How it answers for each of its `populations`.
+        The part of the model for each of its `populations`.
     training : dict
         The astrosheep version, seed, device and rows of each class that made it, whether those
         were ``dereddened``, and the ``direction`` (RA and Dec) whose density of stars it holds.
@@ -84,7 +84,7 @@ class Model:
 
     @property
     def estimator(self) -> Estimator:
-        """The fitted method, as it answers for targets."""
+        """The fitted method, for a spectroscopic sample."""
         return self.for_population(TARGETS).estimator
 
     def with_estimator(self, estimator: Estimator) -> "Model":
@@ -97,7 +97,7 @@ class Model:
 
     @property
     def prior(self) -> dict[str, float]:
-        """The class mix of the targets that it was trained for."""
+        """The class mix of the spectroscopic sample that it was trained for."""
         return by_class(self.for_population(TARGETS).shares)
 
     @property
@@ -151,12 +151,12 @@ class Model:
         return Model._from_members, (self._members,)
 
     def write(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
-        """Save the model. A failed write leaves any old file whole.
+        """Save the model. A failed write leaves any old file intact.
 
         Parameters
         ----------
         path : str or path-like
-            The file, by custom with the suffix ``.sheep``.
+            The file, usually with the suffix ``.sheep``.
         overwrite : bool
             Whether to replace a file that exists.
         """

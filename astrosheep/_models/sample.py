@@ -70,7 +70,7 @@ class Sample:
 
     @property
     def has_classes(self) -> bool:
-        """Whether there are classes to tell apart, and not only redshifts to learn."""
+        """Whether there are classes to separate, and not only redshifts to learn."""
         return bool(np.count_nonzero(self.prior) > 1)
 
     @property

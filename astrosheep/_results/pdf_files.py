@@ -105,8 +105,8 @@ def pdf_file(
     view = Result(catalogue.head, options.prefix)
     if view.has("z_pdf") and not view.recorded(Key.PDF_GRID):
         raise ValueError(
-            f"The catalogue has its own {view.name('z_pdf')}, which a file never loses. "
-            "Name the new column apart with --prefix."
+            f"The catalogue has its own {view.name('z_pdf')}, which is never replaced in a file. "
+            "Rename the new column with --prefix."
         )
     distributions, rows, missing = Distributions(catalogue, grid, model, given, options), 0, 0
 

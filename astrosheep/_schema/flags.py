@@ -15,10 +15,10 @@ class WarningFlag(IntEnum):
 
     SAFE = 0, "safe"
     OUTSIDE_MAGNITUDES = 1, "too faint or too bright for the model"
-    OUTSIDE_COLOURS = 2, "with a colour or another input outside those of training"
+    OUTSIDE_COLOURS = 2, "with a colour or another input outside the training range"
     TOO_LITTLE_PHOTOMETRY = 3, "with too little photometry to classify"
     FEW_BANDS = 4, "without most of the model's bands"
     NOISY = 5, "detected in fewer than two bands"
     SURVEY_REJECTED = 6, "unclean or not primary, by the survey's own marks"
     UNKNOWN_POPULATION = 7, "from a table that is unlike the model's training rows"
-    DUSTY = 8, "not called a star, where there is too much dust for the map"
+    DUSTY = 8, "not classified as a star, and behind too much dust to correct"

@@ -23,13 +23,13 @@ class Population:
     name : {"field", "targets"}
         Whatever a survey detected, or sources that were given a spectrum.
     reason : str
-        Why it was taken for that.
+        Why that population was chosen.
     shares : tuple of float
         The class mix within it, in the order of ``CLASSES``.
     origin : {"model", "given", "estimated", "equal"}
         Where the shares came from.
     quasar_odds : tuple of pairs
-        Magnitudes, each with the factor on quasars' odds that holds them to the sky's count.
+        Magnitudes, each with the factor on quasars' odds that matches the expected number counts.
     trusted : bool
         False if the model knows only targets, and this catalogue is unlike them.
     """
@@ -74,7 +74,7 @@ class Population:
         return "\n".join(lines)
 
 
-_MEANINGS = {FIELD: "all that a survey detected", TARGETS: "a sample chosen for spectroscopy"}
+_MEANINGS = {FIELD: "everything that a survey detected", TARGETS: "a spectroscopic sample"}
 _ORIGINS = {
     "model": "the model's own",
     "given": "as given",
@@ -86,13 +86,13 @@ _ORIGINS = {
 def check_population(name: str | None) -> None:
     """Raise unless a name is a population's, or None."""
     if name not in (None, FIELD, TARGETS):
-        raise ValueError(f'population is "{FIELD}" or "{TARGETS}", not {name!r}.')
+        raise ValueError(f'population must be "{FIELD}" or "{TARGETS}", not {name!r}.')
 
 
 def as_shares(prior: PriorLike) -> np.ndarray:
     """Return a mix that is given by class as shares in the order of ``CLASSES``."""
     usage = (
-        'A prior is "equal", "estimate" or a share for each class, such as '
+        'A prior is "equal", "estimate" or a fraction for each class, such as '
         '{"GALAXY": 0.7, "QSO": 0.05, "STAR": 0.25}'
     )
     if not isinstance(prior, Mapping) or len({*map(class_code, prior)}) != len(CLASSES):
@@ -102,7 +102,7 @@ def as_shares(prior: PriorLike) -> np.ndarray:
     for name, share in prior.items():
         shares[class_code(name)] = share
     if not (math.isfinite(shares.sum()) and shares.sum() > 0 and shares.min() >= 0):
-        raise ValueError(f"{usage}. Shares cannot be negative or all zero, as in {prior!r}.")
+        raise ValueError(f"{usage}. Fractions cannot be negative or all zero, as in {prior!r}.")
     return shares / shares.sum()
 
 
@@ -112,7 +112,7 @@ def by_class(shares: np.ndarray | tuple[float, ...]) -> dict[str, float]:
 
 
 def shares_text(shares: np.ndarray | tuple[float, ...]) -> str:
-    """Return shares as the metadata and the command line spell them."""
+    """Return shares as text for the metadata and the command line."""
     return ",".join(f"{name}={share:.6g}" for name, share in by_class(shares).items())
 
 

@@ -37,7 +37,7 @@ class Result:
         return (self.prefix + key).upper() if KEYS[key].of_result else key
 
     def has(self, column: str) -> bool:
-        """Tell whether the table has one of a result's columns."""
+        """Return whether the table has one of a result's columns."""
         return find_name(self.table.colnames, self.name(column)) is not None
 
     def column(self, column: str) -> Column:

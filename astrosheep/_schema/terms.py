@@ -46,7 +46,7 @@ class SkyTerms:
         gaia = ", ".join(read.name for key, read in self.astrometry.items() if "_" not in key)
         meanings = {
             DUST: f"Corrected for dust with the SFD98 map, at {where}",
-            POSITION: f"The odds of a star follow the position in the Galaxy, from {where}",
+            POSITION: f"The odds of a star were adjusted for Galactic position, from {where}",
             ASTROMETRY: f"Gaia's astrometry was used, from {gaia}",
         }
         return "\n".join(f"{meanings[name]} (--ignore {name} leaves it out)." for name in self.used)

@@ -34,7 +34,7 @@ def usable_inputs(tables: Sequence[Table], **named: Sequence[str] | None) -> tup
                     found.setdefault(item.name, item)
     if not found:
         raise ValueError(
-            "The table has no measurements in columns that a preset knows; it has "
+            "The table has no measurements in any recognised column; it has "
             f"{list_names(name for table in tables for name in table.colnames)}. "
             "Name your photometry with magnitudes=, fluxes= or extra= (--magnitudes)."
         )
@@ -71,7 +71,7 @@ def find_label(tables: Sequence[Table], label: str | None, redshift: str | None)
         if others := [name for table in tables for name in _columns_of_classes(table)]:
             raise ValueError(
                 f"The table has no column 'class', but {others[0]!r} holds classes. {hint} "
-                "To take every row for a galaxy, give label=None (--no-label)."
+                "To treat every row as a galaxy, give label=None (--no-label)."
             )
         if all(find_redshift(table, redshift) for table in tables):
             return None

@@ -65,41 +65,44 @@ def train(
     Parameters
     ----------
     table : `~astropy.table.Table`, DataFrame, path or list of them
-        Photometry and labels. Rows with no label or too little photometry are passed over.
+        Photometry and labels. Rows with no label or too little photometry are ignored.
         Several tables may differ in their columns and their class mix.
     method : {"joint", "sheep", "vexas"}
         Our own network, or the pipeline of either paper.
     label : str or None
         The column of GALAXY, QSO and STAR, in any letter case. With None, or a table that has
         redshifts and no ``class``, every row is a galaxy and the model gives redshifts alone.
+        A table with quasars or stars in another column is refused, unless you name it or give None.
     redshift : str or None
         The spectroscopic redshift's column. With None, or a table that has no such
         column, the model classifies and gives no redshifts.
     magnitudes, fluxes : list of str, optional
-        Columns, blue to red, to use in place of those that the presets find.
+        Columns, from blue to red, to use instead of those that are detected automatically.
     extra : list of str, optional
         Further columns to use that are not bands.
     weights : str or array-like, optional
-        How much each row counts: a column, or a number for each row of all the tables in turn.
-        Only their ratios matter, and 0 leaves a row out.
+        A column, or a number for each row of all the tables in turn. They apply to the class, the
+        redshift and the class mix. Only their ratios matter, 0 leaves a row out, and a missing or
+        negative weight on a labelled row is an error.
     holdout : float, optional
-        A share of each class to keep out of training and score. By default the scores are
+        The fraction of each class to hold out for scoring. By default the scores are
         those on the method's own validation rows.
     prior : dict, optional
-        The class mix of the targets. The default is the table's, by its weights.
+        The class mix of the spectroscopic sample. The default is that of all the rows together.
     catalogue : `~astropy.table.Table`, optional
-        A whole field of the survey, with no labels. The model is calibrated to it, and then
-        knows fields as well as targets. The safe magnitudes are those at which there is a
-        training row for every thousand of its rows.
+        A whole field of the survey, with no labels, to calibrate the model to. It also sets the
+        safe magnitudes, as those with at least one training row per thousand of its rows. For a
+        model of galaxies only, that is all it does.
     area : float, optional
-        The square degrees that ``catalogue`` covers. By default its positions tell.
+        The square degrees that ``catalogue`` covers. By default this is measured from its
+        positions. For a random fraction of a field, give that fraction of the area.
     start : Model, str or path-like, optional
         A "joint" model to fine-tune: its file, or a pretrained one's name such as "sdss".
     ignore : list of str, optional
         With "dust", a table that has no extinction of its own is not corrected by the map, here
         or when the model classifies. The other terms of `classify` play no part in training.
     seed : int
-        On the CPU, one seed and one input give one model. A GPU's sums are not repeatable.
+        The same seed and table give the same model, on one machine's CPU with the same libraries.
     device : {"auto", "cpu", "cuda"}
         "auto" uses a GPU, if there is one, for a large table.
     progress : bool
@@ -110,7 +113,8 @@ def train(
     Returns
     -------
     Model
-        Its ``training["scores"]`` lists the scores as [metric, subset, value, rows].
+        Its ``training["scores"]`` lists the scores as [metric, subset, value, rows], and
+        ``training["scored_on"]`` is "holdout" or "validation".
 
     Raises
     ------
@@ -221,7 +225,7 @@ def _calibrated(model: Model, sample: Sample, field: np.ndarray, area: float, se
     try:
         calibrated, detector = fit_field(model.estimator, sample, field, area, model.ranges, seed)
     except SparseFieldError as error:
-        warnings.warn(f"{error} It has set the safe magnitudes only.", stacklevel=3)
+        warnings.warn(f"{error} It was used only to set the safe magnitudes.", stacklevel=3)
         return model
     return replace(
         model, by_population={FIELD: calibrated, **model.by_population}, detector=detector
@@ -234,7 +238,7 @@ def field_area(catalogue: Table, area: float | None) -> float:
         area = area.to_value(u.deg**2)
     if area is None and (area := covered_area(catalogue)) is None:
         raise ValueError(
-            "The catalogue's positions are absent or too few to give its area. Give that in "
+            "The catalogue has too few positions to measure its area. Give the area in "
             "square degrees, as area= (--area)."
         )
     return positive_number("area", area, most=FULL_SKY)

@@ -110,6 +110,16 @@ def flag_motion(
     -------
     `~astropy.table.Table`
         A copy with ``motion_sigma`` and ``motion_flag``, both masked without astrometry.
+
+    Examples
+    --------
+    >>> from astropy.table import Table
+    >>> from astrosheep import sky
+    >>> table = Table({"class_pred": ["QSO", "QSO"]})
+    >>> for name in "parallax", "pmra", "pmdec":
+    ...     table[name], table[f"{name}_error"] = [0.1, 2.5], 0.3
+    >>> sky.flag_motion(table)["motion_flag"].tolist()
+    [0, 1]
     """
     given, table = table, as_table(table)
     significance = motion_significance(table, zero_point=zero_point)
@@ -134,7 +144,7 @@ def gaia_validation(
     label: str | None = None,
     prefix: str = "",
 ) -> Table:
-    """Summarise the Gaia astrometry of each class, and estimate how many stars it hides.
+    """Summarise the Gaia astrometry of each class, and estimate its contamination by stars.
 
     Where `~astrosheep.classify` used the astrometry, that term is first taken out of the
     probabilities, so that the check is independent.
@@ -146,7 +156,7 @@ def gaia_validation(
     magnitude : str, optional
         The column to bin by.
     bins : sequence of float, optional
-        Rising bin edges. By default, every whole magnitude that the table spans.
+        Increasing bin edges. By default, every whole magnitude that the table spans.
     min_confidence : float, optional
         Rows of lower ``confidence`` are left out. It does not apply to a `label`.
     sigma, zero_point, label, prefix : optional

@@ -51,7 +51,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _is_model(path: Path) -> bool:
-    """Tell a model's file by its suffix or, under another name, by its manifest."""
+    """Recognise a model's file by its suffix or, under another name, by its manifest."""
     import zipfile
 
     from ..._models.storage import MANIFEST

@@ -2,7 +2,7 @@
 
 A field's quasars are known in number, from the sky's counts, and in kind, from the labelled
 ones. Taking them out of the field leaves its galaxies and stars. A small network then learns
-what to add to the method's logits so that it tells the two lots apart.
+what to add to the method's logits to separate the two.
 """
 
 from collections.abc import Sequence
@@ -59,7 +59,7 @@ def fit_field(
     matrix = np.full((len(labelled.inputs), values.shape[1]), np.nan, np.float32)
     matrix[indices] = values
     answers = estimator.probabilities(matrix).astype(float).clip(1e-12)
-    # The method itself tells the rest of the field into galaxies and stars.
+    # The method itself divides the rest of the field into galaxies and stars.
     truth = answers * (np.arange(len(CLASSES)) != QSO)[:, None]
     truth = np.where(is_quasar, np.eye(len(CLASSES))[:, QSO, None], truth / truth.sum(axis=0))
     offsets = np.log(answers)
@@ -88,7 +88,7 @@ def _labelled_field(
     magnitudes = count_magnitudes(inputs, field)
     if magnitudes is None:
         raise ValueError(
-            "catalogue= needs magnitudes, or fluxes with a unit, to compare with the sky's "
+            "catalogue= needs magnitudes, or fluxes with a unit, to compare with the expected "
             "count of quasars. Set the fluxes' unit."
         )
     count = round(_QUASAR_SHARE * _DRAWS)
