@@ -116,8 +116,8 @@ class Selection:
             )
         if self.goal.purity and not self.trusted:
             raise ValueError(
-                "No purity can be promised: the model knows only spectroscopic targets, and this "
-                "catalogue is unlike them (flag 7). Train with catalogue=, classify it with its "
+                "No purity can be promised: the model has no field calibration, and this catalogue "
+                "is unlike its training rows (flag 7). Train with catalogue=, classify it with its "
                 "positions, or select by completeness."
             )
         return find_cut(chunks, self.goal, str(self))

@@ -25,7 +25,7 @@ def ensemble_files(path: PathLike) -> list[Path]:
     """Return the files that ``qp.read`` looks for under a name, or refuse the name."""
     path = Path(path).expanduser()
     if path.suffix not in _WRITERS:
-        raise ValueError(f"A qp file must end in .hdf5, .fits or .pq, and {path} does not.")
+        raise ValueError(f"A qp file needs the suffix .hdf5, .fits or .pq, which {path} lacks.")
     if path.suffix == ".hdf5":
         require("hdf5", "h5py")
     if path.suffix != ".pq":
