@@ -23,6 +23,8 @@ templates_path = ["_templates"]
 exclude_patterns = ["_build", "_templates"]
 html_theme = "furo"
 html_title = "astrosheep"
+html_static_path = ["_static"]
+html_css_files = ["lists.css"]
 # scikit-learn adds such methods to an estimator, with links into its own manual.
 autodoc_default_options = {"exclude-members": "set_fit_request, set_score_request"}
 autodoc_typehints = "none"

@@ -75,8 +75,6 @@ def write(
     int8                  int16                              ``short``
     uint16, uint32        next signed type, if masked        next signed type
     uint64                text, if masked                    text
-    masked integers that  next wider type, or text           as FITS
-    fill their range
     non-ASCII text        UTF-8                              ``unicodeChar``
     ragged arrays         variable length; JSON if masked    JSON
     other objects         JSON                               JSON
@@ -84,6 +82,7 @@ def write(
     SkyCoord              ``name.ra``, ``name.dec``          as FITS
     ===================== ================================== ===========================
 
+    In both, a masked integer column with no spare value takes the next wider type, or text.
     Parquet has true nulls, and the same forms for objects, times and coordinates. Masked text
     gains a column ``name.mask``, without which Astropy would read it as ``'None'``.
 
