@@ -1,7 +1,6 @@
 """What is asked of a sample, and how a result's rows are made into one."""
 
 import contextlib
-import warnings
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
@@ -37,6 +36,8 @@ class Selection:
         All the rows, and those that were left out for a flag.
     trusted : bool
         False if a row has flag 7, so that its probability promises no purity.
+    masked : int
+        The members whose redshift intervals could not be computed.
     changed : set of str
         The columns in which a sample differs from the result.
     """
@@ -58,7 +59,7 @@ class Selection:
         self._column, self._made = PROBABILITY_COLUMNS[self._code], self._head.provenance
         self._following = following_columns(self._head, self._made)
         self.columns = [*self._head.names(self._column), self._head.name("warning_flag")]
-        self._has_warned = False
+        self.masked = 0
         self._model = None if model is None else own_model(self._made, model)
         if self.range:
             self._check_range()
@@ -80,6 +81,8 @@ class Selection:
 
     @cached_property
     def _plan_if_known(self) -> Plan | None:
+        if self._made.model and not own_model(self._made, self._model):
+            return None  # Today's pretrained model must not stand in for an earlier one.
         with contextlib.suppress(ValueError):
             return self._plan if "z_phot_lo" in self._plan.part.estimator.outputs else None
         return None
@@ -144,15 +147,7 @@ class Selection:
         if not len(rows := rows_of_other_classes(view, self._code)):
             return
         self.changed.update(names)
-        masked = give_class(view, rows, self._code, self._plan_if_known)
-        if masked and self._code != STAR and not self._has_warned:
-            self._has_warned = True
-            warnings.warn(
-                f"Some sources of this {self.name} sample are more likely of another class. Their "
-                f"redshift intervals as {self.name} need the model and the photometry that made "
-                "the result, and are masked. Give your own model as model= (--model).",
-                stacklevel=4,
-            )
+        self.masked += give_class(view, rows, self._code, self._plan_if_known)
 
     def _meta(self, cut: Cut) -> dict[str, Any]:
         """Return a copy of the result's metadata, with what its sample is."""

@@ -266,17 +266,18 @@ def test_the_outlier_probability_is_the_results_own_where_the_class_is_likeliest
     np.testing.assert_allclose(again["p_z_outlier"], quasars["p_z_outlier"], atol=2e-3)
 
 
-@pytest.mark.parametrize("loss", ["model", "photometry", "edit"])
+@pytest.mark.parametrize("loss", ["model", "earlier model", "photometry", "edit"])
 def test_an_interval_that_cannot_be_computed_is_masked(field, loss):
     result = field.copy()
     if loss == "model":
         result.meta |= {"AS_MODEL": "0123456789abcdef", "AS_MNAME": ""}
+    elif loss == "earlier model":
+        result.meta["AS_MODEL"] = "0123456789abcdef"
     elif loss == "photometry":
         result.keep_columns(["id", "class_pred", "p_qso", "z_phot_qso", *FOLLOW_CLASS])
     else:
         result["z_phot_qso"][result["class_pred"] != "QSO"] += 0.5
-    with pytest.warns(UserWarning, match="are masked"):
-        sample = select(result, "QSO", completeness=0.95)
+    sample = select(result, "QSO", completeness=0.95)
     others = (sample["class_pred"] != "QSO").tolist()
     assert all(sample[name].mask.tolist() == others for name in FOLLOW_CLASS[1:])
     assert sample["z_phot"].tolist() == sample["z_phot_qso"].tolist()

@@ -67,6 +67,15 @@ def test_select_takes_a_range_of_redshift(run, result):
     assert f"Selected {len(expected)} of 300 rows as QSO at z > 1.5" in printed
 
 
+def test_select_counts_the_intervals_that_need_the_model(run, result):
+    own = result.copy()
+    own.meta |= {"AS_MODEL": "0123456789abcdef", "AS_MNAME": "mine"}
+    write(own, "in.fits")
+    printed = run("select in.fits out.fits --class QSO --completeness 0.999")
+    masked = np.count_nonzero(read("out.fits")["z_phot_lo"].mask)
+    assert f"masked redshift intervals: {masked}." in printed
+
+
 def test_select_holds_no_whole_column(run, monkeypatch):
     monkeypatch.setattr(_formats, "CHUNK_ROWS", 2**16)
     monkeypatch.setattr("astrosheep._results.selection._SPOOL_BYTES", 2**18)

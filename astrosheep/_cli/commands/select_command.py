@@ -46,6 +46,11 @@ def run(arguments: argparse.Namespace) -> None:
     )
     if selection.flagged:
         print(f"Flagged rows left out: {selection.flagged:,}. --include-flagged considers them.")
+    if selection.masked:
+        print(
+            f"Rows that are more likely of another class, with masked redshift intervals: "
+            f"{selection.masked:,}. Those need the photometry and the model (--model) of IN."
+        )
     if selection.trusted:
         print(
             f"Expected purity: {cut.purity:.1%}, and {cut.last_purity:.1%} in the least probable "
