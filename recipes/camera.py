@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -158,8 +158,14 @@ class Camera:
         The rows for spectroscopic samples, if the survey has any, and their mix of classes.
     teachers : int
         How many larger networks learn those rows first. They pay where the rows are real.
+    interval_scale : float
+        A factor on their redshift intervals, which teachers make too wide. ``check`` shows it.
     test : str
         The table of spectra whose scores go on the finished model's card.
+    seed : int
+        Of the network for fields. Its rarest quasars rest on few rows, so ``check`` a few seeds.
+    spreading : float
+        The weight of the loss that keeps false peaks out of a histogram of galaxies' redshifts.
     """
 
     name: str
@@ -172,9 +178,12 @@ class Camera:
     releases: Sequence[Release]
     to_ab: Sequence[float] | float = 0
     teachers: int = 0
+    interval_scale: float = 1
     test: str = ""
+    seed: int = 1
+    spreading: float = 1.5
     targets: Sequence[Spectra] = ()
-    target_shares: Sequence[float] = field(default=(0.6, 0.19, 0.21))
+    target_shares: Sequence[float] = (0.6, 0.19, 0.21)
 
     @classmethod
     def read(cls, path: Path) -> "Camera":

@@ -1,10 +1,11 @@
 """Fit the network for fields, so that it gives the sky's probabilities from evenly drawn rows."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch.nn import functional
+from torch.nn.functional import binary_cross_entropy_with_logits
 
 from astrosheep._models.class_counts import MAGNITUDES, ClassCounts
 from astrosheep._models.joint import network as net
@@ -24,14 +25,15 @@ from astrosheep._runtime import progress_bar
 from astrosheep._schema.classes import CLASSES, GALAXY, QSO
 from astrosheep.photometry import Input
 
+from .camera import Camera
 from .field_rows import FieldRows
 from .sky import KIND_CLASSES, QUASAR_EDGES, kind_counts
 
 HIDDEN = (48, 32, 32)
 _EQUAL = np.full(len(CLASSES), 1 / len(CLASSES))
 _MEMBERS = np.arange(len(CLASSES))[:, None] == KIND_CLASSES  # Classes x kinds.
-_ARTEFACT_WEIGHT = 0.05  # They are drawn this much less rarely than the sky has them.
-_MOST_WEIGHT = 10.0
+_ARTEFACT_WEIGHT = 0.05  # Artefacts are drawn far more often than the sky has them.
+_UNFAMILIAR_WEIGHT, _MOST_WEIGHT = 0.5, 10.0
 _EDGES = torch.tensor(np.log1p(QUASAR_EDGES), dtype=torch.float32)[:, None, None]
 
 
@@ -43,6 +45,7 @@ class FieldTargets(NamedTuple):
     weights: Array
     boosts: Array
     own_boosts: Array
+    magnitudes: Array
     is_artefact: Array
 
     @classmethod
@@ -51,21 +54,17 @@ class FieldTargets(NamedTuple):
         plain, boosts = Targets.of(sample), rows.boosts
         classes = plain.classes * np.where(rows.is_artefact, _ARTEFACT_WEIGHT, 1).astype("f4")
         own = np.take_along_axis(boosts, rows.kinds[None], axis=0)
-        return cls(
-            classes,
-            plain.redshifts,
-            plain.weights,
-            boosts,
-            own,
-            rows.is_artefact[None].astype("f4"),
-        )
+        rest = (row[None].astype("f4") for row in (rows.magnitudes, rows.is_artefact))
+        return cls(classes, plain.redshifts, plain.weights, boosts, own, *rest)
 
     def __call__(self, rows: Array) -> "FieldTargets":
         """Return some of the rows."""
         return FieldTargets(*(array[:, rows] for array in self))
 
 
-def field_loss(outputs: Array, targets: FieldTargets, redshift_weight: float) -> Array:
+def field_loss(
+    outputs: Array, targets: FieldTargets, redshift_weight: float, spreading: float
+) -> Array:
     """Return the loss of outputs that hold for the sky, on rows that were drawn otherwise.
 
     The rows' likelihood is the sky's times each kind's boost. A quasar's boost depends on its
@@ -83,15 +82,27 @@ def field_loss(outputs: Array, targets: FieldTargets, redshift_weight: float) ->
     mean_boost = (outputs[:2].softmax(0) * log_mix[:2].exp()).sum(0).detach()
     weights = targets.weights * (mean_boost / targets.own_boosts).clamp(max=_MOST_WEIGHT)
     on_sky = drawn._replace(log_mix=torch.zeros_like(log_mix), weights=weights)
+    unfamiliar = binary_cross_entropy_with_logits(outputs[net.UNFAMILIAR], targets.is_artefact[0])
     return (
         class_loss(outputs, drawn)
         + redshift_weight * density
-        + SUMMARY_WEIGHT * summary_loss(outputs, on_sky, smooth=True)
-        + 0.5
-        * functional.binary_cross_entropy_with_logits(
-            outputs[net.UNFAMILIAR], targets.is_artefact[0]
-        )
+        + SUMMARY_WEIGHT * summary_loss(outputs, on_sky)
+        + spreading * _histogram_loss(outputs, targets)
+        + _UNFAMILIAR_WEIGHT * unfamiliar
     )
+
+
+def _histogram_loss(outputs: Array, targets: FieldTargets) -> Array:
+    """Return the Wasserstein distance of the galaxies' estimates from their true n(z).
+
+    Estimates pile up in false peaks where colours say little, and this spreads them out. Each
+    whole magnitude is set far from the next, so that one sort compares them all.
+    """
+    galaxies = targets.weights[GALAXY] > 0
+    apart = 10 * targets.magnitudes[0, galaxies].clamp(min=18).round()
+    estimates = net.estimates(torch, outputs[:, galaxies])[GALAXY] + apart
+    truth = targets.redshifts[GALAXY, galaxies] + apart
+    return (estimates.sort()[0] - truth.sort()[0]).abs().sum() / len(galaxies)
 
 
 def as_labelled(rows: FieldRows, inputs: tuple[Input, ...]) -> Sample:
@@ -102,44 +113,44 @@ def as_labelled(rows: FieldRows, inputs: tuple[Input, ...]) -> Sample:
 
 def fit_field(
     rows: FieldRows,
-    inputs: tuple[Input, ...],
+    camera: Camera,
     steps: int,
     rng: np.random.Generator,
     start: JointEstimator | None = None,
 ) -> JointEstimator:
     """Return a network trained on some rows, from the ``start`` of another if given."""
-    sample = as_labelled(rows, inputs)
+    sample = as_labelled(rows, camera.inputs)
     targets = FieldTargets.of(rows, sample)
     if start:
         network = start.network
     else:
-        network = new_network(fit_features(inputs, rows.values), sample, HIDDEN, rng)
+        network = new_network(fit_features(camera.inputs, rows.values), sample, HIDDEN, rng)
         network.offsets[net.UNFAMILIAR] = network.offsets[QSO] = -4
-    order, done = rng.permutation(len(sample)), [0]
+    order, done = rng.permutation(len(sample)), 0
     values, targets = rows.values[:, order], targets(order)
 
     def draw(count: int) -> tuple[np.ndarray, FieldTargets]:
-        chosen = (done[0] + np.arange(count)) % len(order)
-        done[0] += count
+        nonlocal done
+        chosen = (done + np.arange(count)) % len(order)
+        done += count
         return values[:, chosen], targets(chosen)
 
     with progress_bar("Fields", steps, "steps", show=True) as bar:
-        trainer = Trainer("cpu", net.SCALES.stop, 0, bar, field_loss)
+        trainer = Trainer(
+            "cpu", net.SCALES.stop, 0, bar, partial(field_loss, spreading=camera.spreading)
+        )
         schedule = Schedule(steps, 2048, rate=0.012, decay=0.02, redshift_weight=0.4)
         network = trainer.fit(network, draw, schedule)[0]
-    return estimator_of(network, _EQUAL, smooth=True)  # The logits hold the sky's counts already.
+    return estimator_of(network, _EQUAL)  # The logits hold the sky's counts already.
 
 
-def estimator_of(
-    network: net.Network, prior: np.ndarray, *, smooth: bool, teachers: int = 0
-) -> JointEstimator:
+def estimator_of(network: net.Network, prior: np.ndarray, teachers: int = 0) -> JointEstimator:
     """Return a trained network as the package holds it."""
     settings = {
         "prior": prior.tolist(),
         "redshifts": [CLASSES[GALAXY], CLASSES[QSO]],
         "hidden": [len(layer) for layer in network.layers[:-1]],
         "teachers": teachers,
-        "smooth_redshifts": smooth,
     }
     return JointEstimator(network, settings, {})
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from astrosheep._models.estimator import Estimator
-from astrosheep._models.field.counts import count_magnitudes
+from astrosheep._models.field.counts import I_BAND_MICRONS, count_magnitudes
 from astrosheep._models.ranges import enough_photometry
 from astrosheep._schema.classes import CLASSES, QSO, STAR
 from astrosheep.photometry._inputs import band_indices
@@ -55,8 +55,8 @@ def field_rows(
     parts, total = [], sum(release.share for release in camera.releases)
     for release in camera.releases:
         drawn = round(count * release.share / total)
-        depth = np.interp(0.76, wavelengths([*camera.filters.values()]), release.depths)
-        depth = min(depth, camera.faintest + _BEYOND)
+        in_i = np.interp(I_BAND_MICRONS, wavelengths([*camera.filters.values()]), release.depths)
+        depth = min(float(in_i), camera.faintest + _BEYOND)
         grid = np.arange(_BRIGHTEST, 29, 0.01)
         numbers = np.interp(grid - depth, _FROM_DEPTH, _NUMBERS)
         i = rng.choice(grid, drawn, p=numbers / numbers.sum())
@@ -66,8 +66,9 @@ def field_rows(
         rows, noise = rows.take(detected), noise[:, detected]
         shares = np.cumsum([field.share for field in release.fields])
         turns = np.searchsorted(shares, rng.random(len(rows.kinds)))
-        for turn, field in enumerate(release.fields if real else ()):
-            _bring_in(rows, turns == turn, camera, field, *real, rng)  # type: ignore[misc]
+        for turn, field in enumerate(release.fields):
+            if real:
+                _bring_in(rows, turns == turn, camera, field, *real, rng)
         _spoil(rows, camera, rng)
         usable = hide_columns(rows.values, camera, release, rng)
         add_errors(rows.values, camera, release, noise, rng)
@@ -121,5 +122,5 @@ def _spoil(rows: FieldRows, camera: Camera, rng: np.random.Generator) -> None:
     shifts = np.where(rng.random(len(spoiled)) < 0.4, 2 * shifts * one, shifts)
     for family in camera.optical:
         inputs = camera.rows(family)
-        rows.values[np.ix_(inputs, spoiled)] += shifts[camera.bands(inputs)]
+        rows.values[np.ix_(np.array(inputs), spoiled)] += shifts[camera.bands(inputs)]
     rows.is_artefact[spoiled], rows.redshifts[spoiled] = True, np.nan

@@ -2,7 +2,7 @@
 
 import tomllib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,15 +21,14 @@ from .tables import Tables
 SKY = tomllib.loads((Path(__file__).parent / "sky.toml").read_text())
 # Every source also has SDSS's griz, by which it is compared with others, and then these.
 INFRARED = {"j": 0.91, "h": 1.39, "k": 1.85, "w1": 2.699, "w2": 3.339}  # AB less Vega.
-G, R, I, Z = range(-9, -5)  # noqa: E741
+G, I, Z = -9, -7, -6  # noqa: E741
 TWOMASS, WISE = slice(-5, -2), slice(-2, None)
 CALIBRATION = 0.018  # The scatter in a real table's fluxes that is not noise from the sky.
-_EXTINCTION = np.log(
-    [[0.355, 0.477, 0.623, 0.763, 0.913, 1.25], [4.24, 3.3, 2.29, 1.7, 1.26, 0.71]]
-)
+# Microns, and the magnitudes of extinction for each unit of E(B-V).
+_EXTINCTION = [[0.355, 0.477, 0.623, 0.763, 0.913, 1.25], [4.24, 3.3, 2.29, 1.7, 1.26, 0.71]]
 _STAR_IN_FIBRE, _FIBRE_TO_PSF = 0.778, 0.85
 _REDDEST_STAR = 1.9  # In g - r.
-_STACKED = 30
+_STACKED = 30  # Sources whose faint WISE fluxes are averaged.
 _MIXTURE_DRAWS = 2000  # From each bin of magnitude.
 
 
@@ -77,9 +76,17 @@ class Use:
     weight: float
     faintest: float = 30  # In i.
     faintest_in_own_camera: float = -1
-    reddest: float = 9  # In g - i. Redder quasars, or farther ones, are mostly mislabelled.
+    reddest: float = 0  # In g - i, if any. Redder or farther quasars are mostly mislabelled.
     farthest: float = 9
     infrared_limit: float = 0  # Beyond this i, those with infrared magnitudes are biased bright.
+
+    def weights(self, sources: Sources, in_own_camera: bool) -> np.ndarray:
+        """Return each source's weight."""
+        faintest = max(self.faintest, self.faintest_in_own_camera * in_own_camera)
+        unfit = (sources.magnitudes > faintest) | (sources.redshifts > self.farthest)
+        if self.reddest:
+            unfit |= sources.fluxes[G] < sources.fluxes[I] * 10 ** (-0.4 * self.reddest)
+        return np.where(unfit, 0.0, self.weight)
 
 
 @dataclass(frozen=True)
@@ -94,7 +101,7 @@ class Library:
     total: str = ""  # A total i magnitude, if they are in apertures.
     psf: str = ""  # Either of these two, in r, gives sizes.
     fibre: str = ""
-    infrared: Sequence[str] = field(default=("",) * len(INFRARED))
+    infrared: Sequence[str] = ("",) * len(INFRARED)
     w1_limit: float = 30  # The AB magnitude beyond which its infrared colours are mostly noise.
     is_forced: bool = False  # Whether it has those fluxes for every source, to be averaged.
 
@@ -112,61 +119,58 @@ class Library:
         self, tables: Tables, filters: Sequence[Filter], rng: np.random.Generator
     ) -> Sources:
         """Return the sources as seen through some filters."""
-        system = SKY["systems"][self.system]
+        measured, system = self._as_measured(tables, rng), SKY["systems"][self.system]
+        parts, wanted = [], [*filters, *SKY["systems"]["sdss"]["filters"][1:]]
+        for name, use in self.uses.items():
+            code, n_bands = CLASSES.index(name), len(measured.noise)
+            rows = (measured.classes == code) & (np.isfinite(measured.fluxes[:n_bands]).sum(0) > 1)
+            own = measured.take(rows & ((measured.redshifts > 0.002) | (code == STAR)))
+            optical, noise = transferred(
+                code, own.redshifts, own.fluxes[:n_bands], own.noise, system["filters"], wanted, rng
+            )
+            noise = noise if self.columns else CALIBRATION * optical  # The mixtures have no other.
+            fluxes = np.vstack([optical, own.fluxes[n_bands:]], dtype="f4")
+            own = own._replace(fluxes=fluxes, noise=noise[: len(filters)].astype("f4"))
+
+            is_faint = fluxes[WISE.start] < flux_of(np.array(self.w1_limit))
+            if self.is_forced and is_faint.any():
+                fluxes[WISE, is_faint] = _stacked_wise(own, is_faint, rng)
+                is_faint[:] = False
+            fluxes[TWOMASS.start :, is_faint | (own.magnitudes > use.infrared_limit)] = np.nan
+            parts.append(own._replace(weights=use.weights(own, self.is_through(filters))))
+        return joined(parts)
+
+    def _as_measured(self, tables: Tables, rng: np.random.Generator) -> Sources:
+        """Return every row in its own filters and the infrared ones, corrected for dust."""
+        system, table = SKY["systems"][self.system], Table()
         if self.columns:
             table = tables.table(self.name)
-            fluxes, infrared, sizes = self._measured(table)
+            fluxes, infrared, sizes = self._columns(table)
         else:
-            table, fluxes = Table(), _mixture_stars(tables, rng)
-            infrared, sizes = (
-                np.full((len(INFRARED), fluxes.shape[1]), np.nan),
-                np.zeros(fluxes.shape[1]),
-            )
-        count = fluxes.shape[1]
-        only = np.full(count, CLASSES.index(next(iter(self.uses))), np.int8)
-        classes = class_codes(table["class"]) if "class" in table.colnames else only
-        z = as_floats(table["redshift"]) if "redshift" in table.colnames else np.zeros(count)
-        dust = np.exp(np.interp(np.log(wavelengths(system["filters"])), *_EXTINCTION))
+            fluxes = _mixture_stars(tables, rng)
+            sizes = np.zeros(fluxes.shape[1])
+            infrared = np.full((len(INFRARED), len(sizes)), np.nan)
+        dust = np.exp(np.interp(np.log(wavelengths(system["filters"])), *np.log(_EXTINCTION)))
         mapped = reddening(table)
         ebv = self.reddening if mapped is None else np.nan_to_num(mapped)
         fluxes *= 10 ** (0.4 * (dust[:, None] * ebv - np.reshape(system.get("to_ab", 0), (-1, 1))))
-        sky_noise = flux_of(np.array(system["depths"]))[:, None] / 5
-        noise = np.hypot(
-            sky_noise * np.sqrt(1 + np.nan_to_num(sizes)), CALIBRATION * np.nan_to_num(fluxes)
+        from_sky = flux_of(np.array(system["depths"]))[:, None] / 5
+        from_sky = from_sky * np.sqrt(1 + np.nan_to_num(sizes))
+
+        count, only = len(sizes), CLASSES.index(next(iter(self.uses)))
+        return Sources(
+            class_codes(table["class"])
+            if "class" in table.colnames
+            else np.full(count, only, "i1"),
+            as_floats(table["redshift"]) if "redshift" in table.colnames else np.zeros(count),
+            np.vstack([fluxes, infrared]),
+            np.hypot(from_sky, CALIBRATION * np.nan_to_num(fluxes)),
+            sizes,
+            np.ones(count),
+            np.full(count, list(SKY["libraries"]).index(self.name), np.int8),
         )
 
-        parts, wanted = [], [*filters, *SKY["systems"]["sdss"]["filters"][1:]]
-        for name, use in self.uses.items():
-            code = CLASSES.index(name)
-            rows = (classes == code) & (np.isfinite(fluxes).sum(axis=0) > 1)
-            rows &= (z > 0.002) | (code == STAR)
-            optical, own_noise = transferred(
-                code, z[rows], fluxes[:, rows], noise[:, rows], system["filters"], wanted, rng
-            )
-            part = Sources(
-                classes[rows],
-                z[rows],
-                np.vstack([optical, infrared[:, rows]], dtype="f4"),
-                (own_noise if self.columns else CALIBRATION * optical)[: len(filters)].astype("f4"),
-                sizes[rows],
-                np.full(rows.sum(), float(use.weight)),
-                np.full(rows.sum(), list(SKY["libraries"]).index(self.name), np.int8),
-            )
-            is_own = self.is_through(filters)
-            i, faintest = part.magnitudes, max(use.faintest, use.faintest_in_own_camera * is_own)
-            too_red = part.fluxes[G] < part.fluxes[I] * 10 ** (-0.4 * use.reddest)
-            part.weights[
-                (i > faintest) | (part.redshifts > use.farthest) | (too_red & (use.reddest < 9))
-            ] = 0
-            is_faint = part.fluxes[WISE.start] < flux_of(np.array(self.w1_limit))
-            if self.is_forced and is_faint.any():
-                part.fluxes[WISE, is_faint] = _stacked_wise(part, is_faint, rng)
-                is_faint[:] = False
-            part.fluxes[TWOMASS.start :, is_faint | (i > use.infrared_limit)] = np.nan
-            parts.append(part)
-        return joined(parts)
-
-    def _measured(self, table: Table) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _columns(self, table: Table) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Return a table's optical fluxes, its infrared ones, and its sizes."""
         names, system = {n.lower(): n for n in table.colnames}, SKY["systems"][self.system]
 
@@ -176,24 +180,22 @@ class Library:
             values = as_floats(table[names[name.lower()]]).astype(float)
             if "flux" in name:
                 return values
-            return asinh_flux(
-                np.where((values > 5) & (values < 35), values + vega, np.nan), softening
-            )
+            is_measured = (values > 5) & (values < 35)
+            return asinh_flux(np.where(is_measured, values + vega, np.nan), softening)
 
         softenings = dict(zip(system["bands"], system.get("softening", [0] * 5), strict=True))
         fluxes = {band: flux(self.columns.format(band), b) for band, b in softenings.items()}
         found = flux(self.psf, softenings["r"]) if self.psf else flux(self.fibre) / _STAR_IN_FIBRE
-        sizes = (fluxes["r"] / found.clip(1e-3) - 1).clip(0, 30) * (
-            1 if self.psf else _FIBRE_TO_PSF
-        )
+        sizes = (fluxes["r"] / found.clip(1e-3) - 1).clip(0, 30)
+        sizes *= 1 if self.psf else _FIBRE_TO_PSF
         scale = flux(self.total) / fluxes["i"] if self.total else 1
         infrared = [flux(n, 0, v) for n, v in zip(self.infrared, INFRARED.values(), strict=True)]
         return np.array([*fluxes.values()]) * scale, np.array(infrared), sizes
 
 
-def flux_of(magnitudes: np.ndarray) -> np.ndarray:
+def flux_of(magnitudes: np.ndarray | float) -> np.ndarray:
     """Return AB magnitudes as nanomaggies."""
-    return 10 ** (0.4 * (22.5 - magnitudes))
+    return np.asarray(10 ** (0.4 * (22.5 - magnitudes)))
 
 
 def _stacked_wise(sources: Sources, rows: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Make a camera's model: its networks, the ranges that it trusts, and its detector."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ from astrosheep import Model, __version__
 from astrosheep._models.class_counts import ClassCounts
 from astrosheep._models.field.detector import Detector
 from astrosheep._models.field.fitting import fit_detector
+from astrosheep._models.joint.network import INTERVALS, UNFAMILIAR
 from astrosheep._models.population_model import PopulationModel
 from astrosheep._models.ranges import SafeRanges
 from astrosheep._models.sample import Sample
@@ -25,6 +27,9 @@ from .targets import fit_targets, target_rows
 
 _ROWS, _FIELD_STEPS = 3_000_000, 24_000
 _FIRST = 0.15  # The share of the rows and steps for the network that labels the real fields.
+# Log-odds in favour of flag 2. With them it marks four in five made-up colours that lie half a
+# magnitude from any real one, and 2 to 3% of the SDSS training fields to r = 22.
+_CAUTION = 1.5
 _SURVEYED = 200_000  # Rows from which ranges, counts and the detector are measured.
 
 
@@ -40,15 +45,20 @@ def make(camera: Camera, tables: Tables, *, effort: float = 1.0, real_rows: bool
     with one_thread():
         sky = Sky(tables, [*camera.filters.values()], np.random.default_rng(0), real_rows)
         field, rows = make_field(camera, tables, sky, effort)
-        record = {"name": camera.name, "version": __version__, "seed": 0, "device": "cpu"}
-        record["dereddened"] = True
-        record["rows"] = dict(zip(CLASSES, np.bincount(sky.sources.classes).tolist(), strict=True))
         populations, detector = {FIELD: field}, None
         if camera.targets:
             populations[TARGETS], spectra = make_targets(camera, tables, sky, effort)
             detector = _detector(camera, rows, spectra)
     # The reader makes the aperture, so a user's column of that name must not be taken for it.
     inputs = tuple(i if i.is_aperture else replace(i, column=i.name) for i in camera.inputs)
+    record = {
+        "name": camera.name,
+        "version": __version__,
+        "seed": camera.seed,
+        "device": "cpu",
+        "dereddened": True,
+        "rows": dict(zip(CLASSES, np.bincount(sky.sources.classes).tolist(), strict=True)),
+    }
     return Model(inputs, populations, record, detector)
 
 
@@ -56,11 +66,12 @@ def make_field(
     camera: Camera, tables: Tables, sky: Sky, effort: float
 ) -> tuple[PopulationModel, FieldRows]:
     """Return the part of a model for fields, and some of its rows."""
-    rng, count, steps = np.random.default_rng(1), _ROWS * effort, _FIELD_STEPS * effort
+    rng, count, steps = np.random.default_rng(camera.seed), _ROWS * effort, _FIELD_STEPS * effort
     rows = field_rows(sky, camera, round(_FIRST * count), rng)
-    first = fit_field(rows, camera.inputs, round(_FIRST * steps), rng)
+    first = fit_field(rows, camera, round(_FIRST * steps), rng)
     rows = field_rows(sky, camera, round(count), rng, (tables, first))
-    estimator = fit_field(rows, camera.inputs, round(steps), rng, first)
+    estimator = fit_field(rows, camera, round(steps), rng, first)
+    estimator.network.offsets[UNFAMILIAR] += _CAUTION
 
     rows = rows.take(rng.permutation(np.flatnonzero(~rows.is_artefact))[:_SURVEYED])
     ranges = _ranges(camera, as_labelled(rows, camera.inputs))
@@ -78,8 +89,9 @@ def make_targets(
     others = Sky(unseen, [*camera.filters.values()], rng)
     held_out = target_rows(unseen, others, camera, round(40_000 * min(effort, 1)), rng)[0]
     estimator = fit_targets(rows, jitters, held_out, camera.teachers, effort, rng)
+    estimator.network.offsets[INTERVALS] += math.log(camera.interval_scale)
     rows = rows[rng.permutation(len(rows))[:_SURVEYED]]
-    counts = ClassCounts.fit(rows[(rows.mixes > 0).all(axis=1)[rows.origins]])
+    counts = ClassCounts.fit(rows[rows.mixes.min(axis=1)[rows.origins] > 0])
     return PopulationModel(estimator, _ranges(camera, rows), rows.prior, counts), rows
 
 

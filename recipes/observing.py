@@ -111,10 +111,8 @@ def add_errors(
     count, errors = values.shape[1], np.full(noise.shape, np.nan)
     given, floor = rng.random(count) < release.errors, rng.uniform(0, 0.025, count)
     for family in sorted(release.measures, key=lambda name: name != camera.errors):
-        rows, factor = (
-            camera.rows(family),
-            release.measures[family].noise * rng.lognormal(0, 0.15, count),
-        )
+        rows = camera.rows(family)
+        factor = release.measures[family].noise * rng.lognormal(0, 0.15, count)
         for row, band in zip(rows, camera.bands(rows), strict=True):
             item = camera.inputs[row]
             flux = asinh_flux(values[row].astype(float), item.softening)

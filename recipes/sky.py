@@ -132,10 +132,8 @@ def _redshifts(kinds: np.ndarray, i: np.ndarray, rng: np.random.Generator) -> np
     ranges, levels = np.digitize(_QUASAR_REDSHIFTS, QUASAR_EDGES), np.round(i).clip(17, 20)
     for number, kind in enumerate(np.flatnonzero(KIND_CLASSES == QSO)):
         for level in np.unique(levels):
-            rows, chances = (
-                (kinds == kind) & (levels == level),
-                _quasar_density(level) * (ranges == number),
-            )
+            rows = (kinds == kind) & (levels == level)
+            chances = _quasar_density(level) * (ranges == number)
             z[rows] = rng.choice(_QUASAR_REDSHIFTS, rows.sum(), p=chances / chances.sum())
     return z
 
@@ -145,16 +143,11 @@ def _moved(sources: Sources, i: np.ndarray, rng: np.random.Generator) -> Sources
     count, z, own_i = len(i), sources.redshifts, sources.magnitudes
     usual = _of_galaxies("size", i)
     drawn = usual * np.exp(_of_galaxies("size_scatter", i) * rng.standard_t(12, count))
-    galaxies = np.where(
-        np.isnan(sources.sizes), drawn, sources.sizes * usual / _of_galaxies("size", own_i)
-    )
+    scaled = sources.sizes * usual / _of_galaxies("size", own_i)
+    galaxies = np.where(np.isnan(scaled), drawn, scaled)
     # A near quasar shows its host, the more so if it is faint for its distance.
-    hosts = (
-        10 ** (0.1 * (i - 19).clip(max=1.5))
-        * 0.22
-        / (0.15 + (z / 0.45) ** 3)
-        * rng.lognormal(-0.6, 1.1, count)
-    )
+    hosts = 10 ** (0.1 * (i - 19).clip(max=1.5)) * 0.22 / (0.15 + (z / 0.45) ** 3)
+    hosts *= rng.lognormal(-0.6, 1.1, count)
     # A few stars have a neighbour that is too close to be parted from them.
     blends = (rng.random(count) < 0.02) * rng.exponential(0.12, count)
     sizes = np.choose(sources.classes, [galaxies, hosts.clip(max=2 * usual) + blends, blends])

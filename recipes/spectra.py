@@ -123,15 +123,11 @@ def _templates(code: int) -> np.ndarray:
     # Differences of the integral keep narrow lines, which sampling would hit or miss.
     integrals = np.cumsum(spectra * np.gradient(np.log(rest)), axis=1)
     step = np.log(_WAVELENGTHS[1] / _WAVELENGTHS[0])
-    return np.array(
-        [
-            np.gradient(
-                [np.interp(_WAVELENGTHS / (1 + z), rest, one) for one in integrals], step, axis=1
-            )
-            * _transmission(z)
-            for z in _REDSHIFTS
-        ]
-    )
+    templates = []
+    for z in _REDSHIFTS:
+        shifted = [np.interp(_WAVELENGTHS / (1 + z), rest, one) for one in integrals]
+        templates.append(np.gradient(shifted, step, axis=1) * _transmission(z))
+    return np.array(templates)
 
 
 def _transmission(redshift: float) -> np.ndarray:

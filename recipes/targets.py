@@ -70,19 +70,16 @@ def target_rows(
     for spectra in camera.targets:
         if spectra.measured:
             rows = measured_rows(tables, camera, spectra)
-            parts.append(
-                rows[np.resize(rng.permutation(len(rows)), round(count * spectra.measured))]
-            )
+            copies = np.resize(rng.permutation(len(rows)), round(count * spectra.measured))
+            parts.append(rows[copies])
             jitters.append(spectra.jitter)
         if spectra.simulated:
-            parts.append(
-                simulated_rows(sky, camera, spectra, round(count * spectra.simulated), rng)
-            )
+            wanted = round(count * spectra.simulated)
+            parts.append(simulated_rows(sky, camera, spectra, wanted, rng))
             jitters.append(spectra.jitter / 2)
     rows = stacked([replace(p, origins=np.full(len(p), n, np.int16)) for n, p in enumerate(parts)])
-    return replace(rows, prior=np.array(camera.target_shares)), np.array(jitters, "f4")[
-        rows.origins
-    ]
+    strengths = np.array(jitters, "f4")[rows.origins]
+    return replace(rows, prior=np.array(camera.target_shares)), strengths
 
 
 def fit_on_labels(
@@ -124,13 +121,13 @@ def fit_targets(
     if not teachers:
         schedule = replace(_ALONE, steps=round(_ALONE.steps * effort))
         network = fit_on_labels(rows, jitters, held_out, HIDDEN, schedule, rng)
-        return estimator_of(network, rows.prior, smooth=False)
+        return estimator_of(network, rows.prior)
     each, last = (replace(one, steps=round(one.steps * effort)) for one in (_TEACHER, _STUDENT))
     larger = [
         fit_on_labels(rows, jitters, held_out, _TEACHER_HIDDEN, each, rng) for _ in range(teachers)
     ]
     draw = distillation_set(larger, rows, Augmentation(rows.inputs, rng), rng)
-    start = new_network(larger[0].features, rows, _STUDENT_HIDDEN, rng)
+    start = new_network(fit_features(rows.inputs, rows.values), rows, _STUDENT_HIDDEN, rng)
     with progress_bar("Targets", last.steps, "steps", show=True) as bar:
         network = Trainer("cpu", net.SCALES.stop, 0, bar).fit(start, draw, last)[0]
-    return estimator_of(network, rows.prior, smooth=False, teachers=teachers)
+    return estimator_of(network, rows.prior, teachers)

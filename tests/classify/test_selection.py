@@ -244,7 +244,7 @@ def test_p_selected_goes_with_its_selection(field):
 @pytest.mark.parametrize("name", ["GALAXY", "QSO", "STAR"])
 def test_a_samples_redshifts_are_those_of_its_class(field, name):
     before = field.copy()
-    sample = select(field, name, completeness=0.99)
+    sample = select(field, name, completeness=0.999)
     prior = {other: float(other == name) for other in ("GALAXY", "QSO", "STAR")}
     certain = classify(field, prior=prior, overwrite=True)[np.isin(field["id"], sample["id"])]
     others = np.asarray(sample["class_pred"] != name)

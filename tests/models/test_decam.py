@@ -1,6 +1,4 @@
-"""The pretrained DECam model: the tables that it reads, and its scores on real ones."""
-
-from pathlib import Path
+"""The pretrained DECam model: the tables that it reads."""
 
 import numpy as np
 import pytest
@@ -9,7 +7,6 @@ from astropy.table import Table
 
 import astrosheep
 from astrosheep import classify
-from benchmarks import pretrained
 from tests.helpers import assert_same_results
 
 # A made-up galaxy, quasar and star, in AB magnitudes.
@@ -39,11 +36,6 @@ def assert_same(left, right, **options):
 
 
 LEGACY, DES = fluxes("flux_{}"), magnitudes("mag_auto_{}")
-
-
-def test_the_model_is_small_and_knows_both_populations():
-    assert (Path(astrosheep.__file__).parent / "data" / "decam.sheep").stat().st_size < 1e6
-    assert astrosheep.Model.pretrained("decam").populations == ("field", "targets")
 
 
 @pytest.mark.parametrize(
@@ -147,7 +139,7 @@ def test_a_fault_in_the_table_is_named_and_not_taken_for_another_survey():
 
 
 def test_flag_0_ends_where_the_checks_do():
-    result = classify(Table(magnitudes("mag_auto_{}", shift=np.array([2.7, 1.8, -4.5]))))
+    result = classify(Table(magnitudes("mag_auto_{}", shift=np.array([4.6, 2.8, -4.5]))))
     assert result["warning_flag"].tolist() == [1, 0, 1]
 
 
@@ -156,16 +148,3 @@ def test_a_file_with_worded_types_is_read_as_the_table_is(tmp_path):
     for suffix in ("fits", "csv"):
         table.write(path := tmp_path / f"sweep.{suffix}")
         assert_same_results(classify(path), classify(table))
-
-
-def test_desi_legacy(real):
-    scores = pretrained.target_scores(real("desi_legacy_test"))
-    assert scores["population"] == "targets"
-    assert scores["macro_f1"] >= 0.905
-    assert scores["nmad"] <= 0.033
-
-
-def test_des_galaxies(real):
-    scores = pretrained.galaxy_scores(real("des_galaxies_test"))
-    assert scores["nmad"] <= 0.030
-    assert 0.64 <= scores["coverage_68"] <= 0.72

@@ -11,7 +11,7 @@ from astrosheep._models.estimator import METHODS
 from astrosheep._models.field import fitting
 from astrosheep._models.field.counts import quasars_brighter_than
 from astrosheep._schema.result import Result
-from benchmarks.fields import quasar_excess
+from recipes.scoring import quasar_excess
 from tests.helpers import assert_same_results, quick_train
 
 OPTICAL = [f"modelMag_{band}" for band in "ugriz"]
@@ -132,7 +132,7 @@ def test_real_fields_and_a_users_model(shared, real):
     uncalibrated = replace(model, by_population={"targets": model.for_population("targets")})
     for result in classify(field[field.colnames[2:]], model), classify(field, uncalibrated):
         for limit in (21, 22):
-            assert 0.5 < quasar_excess(result, field.meta["AREA"], limit) < 1.7
+            assert 0.5 < quasar_excess(result, field["modelMag_i"], field.meta["AREA"], limit) < 1.7
     assert classify(real("sdss_wise_test"), model).meta["AS_POP"] == "targets"
 
 

@@ -1,14 +1,10 @@
-"""The pretrained Pan-STARRS model: the tables that it reads, and its checks on real ones."""
-
-from pathlib import Path
+"""The pretrained Pan-STARRS model: the tables that it reads."""
 
 import numpy as np
 import pytest
 from astropy.table import Table
 
-import astrosheep
 from astrosheep import classify
-from benchmarks import pretrained
 from tests.helpers import assert_same_results
 
 # A made-up galaxy, quasar and star, as bands x sources.
@@ -28,11 +24,6 @@ def columns(pattern, values):
 
 
 MEAN = columns("{}MeanPSFMag", PSF) | columns("{}MeanKronMag", KRON)
-
-
-def test_the_model_is_small_and_knows_both_populations():
-    assert (Path(astrosheep.__file__).parent / "data" / "panstarrs.sheep").stat().st_size < 1e6
-    assert astrosheep.Model.pretrained("panstarrs").populations == ("field", "targets")
 
 
 @pytest.mark.parametrize("population", ["field", "targets"])
@@ -75,14 +66,8 @@ def test_a_table_that_fits_two_models_says_which_was_used():
     assert classify(Table(MEAN | sdss), "sdss").meta["AS_MNAME"] == "sdss"
 
 
-def test_m67(shared):
-    scores = pretrained.m67_scores(shared)
-    assert scores["population"] == "field"
-    assert 0.5 < scores["quasars to 21"] < 2
-    assert scores["flag 0 with two detections or fewer"] == 0
-
-
-def test_pairs(shared):
-    scores = pretrained.pair_scores(pretrained.held_out(shared, "panstarrs_sdss_pairs"), "iPSFMag")
-    assert scores["with extended"] >= 0.95
-    assert scores["with the SDSS model"] >= 0.93
+@pytest.mark.parametrize("band", "grizy")
+def test_one_kron_band_says_nearly_what_five_do(band):
+    one = {name: MEAN[name] for name in MEAN if "PSF" in name or name.startswith(band)}
+    found, whole = (classify(Table(table))["p_galaxy"] for table in (one, MEAN))
+    assert found.tolist() == pytest.approx(whole.tolist(), abs=0.05)

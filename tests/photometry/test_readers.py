@@ -26,7 +26,7 @@ def test_every_way_of_missing_gives_one_answer():
 def test_an_upper_limit_is_no_measurement():
     table = repeated(3)
     table["w3mpro"], table["w3sigmpro"] = [10.0, 10.0, np.nan], [0.1, np.nan, np.nan]
-    result = astrosheep.classify(table)
+    result = astrosheep.classify(table, population="targets")
     assert_same_results(result[1:2], result[2:])
     assert result["p_qso"][0] != result["p_qso"][1]
 

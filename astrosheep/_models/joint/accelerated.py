@@ -61,7 +61,6 @@ class TorchEstimator(JointEstimator):
                 staged.to(self._device, non_blocking=True),
                 torch.tensor(log_prior, device=self._device),
                 redshifts=bool(self.outputs),
-                smooth=self._smooth,
             )
             shape = (len(named), values.shape[1])
             answer = torch.empty(shape, dtype=torch.float32, pin_memory=is_gpu)

@@ -35,7 +35,6 @@ class JointEstimator(Estimator):
         self.block_rows = _BLOCK_ROWS * 64 // max(64, *map(len, network.layers))
         self._has_redshifts = np.array([name in settings["redshifts"] for name in CLASSES])
         self._classifies = np.count_nonzero(self._prior) > 1
-        self._smooth = bool(settings.get("smooth_redshifts"))
         self._network_for = lru_cache(64)(lambda key: network.restricted(np.frombuffer(key, bool)))
 
     @classmethod
@@ -153,8 +152,7 @@ class JointEstimator(Estimator):
 
     def _forward(self, values: np.ndarray, log_prior: np.ndarray) -> dict[str, np.ndarray]:
         network = self._network_for((values == values).any(axis=1).tobytes())
-        redshifts = bool(self.outputs)
-        return forward(np, network, values, log_prior, redshifts=redshifts, smooth=self._smooth)
+        return forward(np, network, values, log_prior, redshifts=bool(self.outputs))
 
 
 def _no_classes(count: int) -> dict[str, np.ndarray]:

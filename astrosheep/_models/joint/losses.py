@@ -86,9 +86,9 @@ def density_loss(outputs: Array, targets: Targets) -> Array:
     return -(targets.weights * log_p).sum(0).mean()
 
 
-def summary_loss(outputs: Array, targets: Targets, smooth: bool) -> Array:
+def summary_loss(outputs: Array, targets: Targets) -> Array:
     """Return the loss of the outputs that spare `classify` from integrating the mixtures."""
-    z, estimate = targets.redshifts, net.estimates(torch, outputs, smooth)
+    z, estimate = targets.redshifts, net.estimates(torch, outputs)
     centres = estimate.detach()
     low, high = net.interval(torch, centres, net.per_class(outputs, net.INTERVALS))
     # A class's interval is shown where it is the likelier, and must then hold the redshifts of
@@ -107,22 +107,14 @@ def summary_loss(outputs: Array, targets: Targets, smooth: bool) -> Array:
         net.per_class(outputs, net.OUTLIER_LOGITS), missed, reduction="none"
     )
     # A Cauchy loss draws the estimate to the main peak, and is hardly moved by the others.
-    # One as broad as the distribution keeps false peaks out of the galaxies' n(z).
-    scales = (smooth * own[0] * widths).clamp(min=_POINT_SCALE)
-    point = 0.7 * ((estimate - z) / scales).square().log1p()
+    point = 0.7 * ((estimate - z) / _POINT_SCALE).square().log1p()
     return (targets.weights * (3 * pinball + outlier_bce.sum(1) + point)).sum(0).mean()
 
 
-def total_loss(
-    outputs: Array,
-    targets: Targets,
-    redshift_weight: float = REDSHIFT_WEIGHT,
-    *,
-    smooth: bool = False,
-) -> Array:
+def total_loss(outputs: Array, targets: Targets, redshift_weight: float = REDSHIFT_WEIGHT) -> Array:
     """Return the loss for the outputs given: all of them, or the class logits alone."""
     loss = class_loss(outputs, targets)
     if len(outputs) == len(targets.classes):
         return loss
     redshift = density_loss(outputs, targets) * redshift_weight
-    return loss + redshift + summary_loss(outputs, targets, smooth) * SUMMARY_WEIGHT
+    return loss + redshift + summary_loss(outputs, targets) * SUMMARY_WEIGHT

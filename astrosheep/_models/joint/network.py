@@ -27,10 +27,9 @@ MIXTURE_LOGITS = slice(MEANS.stop, MEANS.stop + 2 * COMPONENTS)
 SCALES = slice(MIXTURE_LOGITS.stop, MIXTURE_LOGITS.stop + 2 * COMPONENTS)
 NEVER = -20.0  # Log-odds.
 
-# The estimate is the mean of the components' means under a softmax of their heights. A sharp one is
-# nearly the mode, and yet continuous, so that rounding cannot flip it between two peaks. The
-# modes of a field's galaxies pile up in false peaks of n(z), so those get a soft one.
-PEAKINESS, SHARPNESS, SOFTNESS = 0.75, 6.0, 1.0
+# The estimate is the mean of the components' means under a sharp softmax of their heights. That
+# is nearly the mode, and yet continuous, so that rounding cannot flip it between two peaks.
+PEAKINESS, SHARPNESS = 0.75, 6.0
 MEAN_UNIT = 0.15
 NARROWEST = 0.002
 TILE = 4176  # Sources. Not a power of two, at which the units collide in the cache.
@@ -46,7 +45,7 @@ class Network(NamedTuple):
 
     def converted(self, convert: Callable[[Array], Array]) -> "Network":
         """Return the network with a function applied to each array."""
-        features = self.features._make(map(convert, self.features))
+        features = type(self.features)(*map(convert, self.features))
         return Network(features, [*map(convert, self.layers)], convert(self.offsets))
 
     def parts(self) -> Parts:
@@ -114,10 +113,10 @@ def softmax(xp: Any, logits: Array) -> Array:
     return powers / powers.sum(axis=-2, keepdims=True)
 
 
-def _powers(xp: Any, logits: Array, sharpness: Sequence[float] = ()) -> Array:
+def _powers(xp: Any, logits: Array, sharpness: float = 1.0) -> Array:
     below = logits - xp.amax(logits, axis=-2, keepdims=True)
-    for number, factor in enumerate(sharpness):
-        below[number] *= factor
+    if sharpness != 1:
+        below *= sharpness
     # The floor keeps the result clear of subnormal numbers, which are slow.
     if xp is np:
         return np.exp(below.clip(-60, 0, out=below), out=below)
@@ -136,10 +135,9 @@ def mixture(xp: Any, outputs: Array) -> tuple[Array, Array, Array]:
     return logits, MEAN_UNIT * per_class(outputs, MEANS), xp.exp(log_scales) + NARROWEST
 
 
-def estimates(xp: Any, outputs: Array, smooth: bool) -> Array:
+def estimates(xp: Any, outputs: Array) -> Array:
     """Return the redshift if it is a galaxy, and if it is a quasar."""
-    sharpness = SOFTNESS if smooth else SHARPNESS, SHARPNESS
-    gates = _powers(xp, per_class(outputs, MIXTURE_LOGITS), sharpness)
+    gates = _powers(xp, per_class(outputs, MIXTURE_LOGITS), SHARPNESS)
     means = (gates * per_class(outputs, MEANS)).sum(axis=1) / gates.sum(axis=1)
     return (MEAN_UNIT * means).clip(0, MAX_LOG_REDSHIFT)
 

@@ -146,9 +146,8 @@ class Trainer:
     def _prepared(
         self, network: net.Network, values: np.ndarray, targets: Targets
     ) -> tuple[Array, Targets]:
-        return network.features(torch, self._tensor(values)), targets._make(
-            map(self._tensor, targets)
-        )
+        on_device = type(targets)(*map(self._tensor, targets))
+        return network.features(torch, self._tensor(values)), on_device
 
     def _loss(self, network: net.Network, features: Array, targets: Targets) -> float:
         with torch.no_grad():

@@ -11,13 +11,7 @@ from .features import Array
 
 
 def forward(
-    xp: Any,
-    network: net.Network,
-    values: Array,
-    log_prior: Array,
-    *,
-    redshifts: bool,
-    smooth: bool = False,
+    xp: Any, network: net.Network, values: Array, log_prior: Array, *, redshifts: bool
 ) -> dict[str, Array]:
     """Return the probabilities, the class's code and any `JOINT_REDSHIFTS`, by name."""
     count = net.MIXTURE_LOGITS.stop if redshifts else net.LOGITS.stop
@@ -32,7 +26,7 @@ def forward(
     if not redshifts:
         return named
 
-    centres = net.estimates(xp, outputs, smooth)
+    centres = net.estimates(xp, outputs)
     # The interval of the chosen class alone, which for a star is 0 to 0.
     own = xp.einsum("cs,cs->s", centres, chosen[:2])
     reaches = xp.einsum("cks,cs->ks", net.per_class(outputs, net.INTERVALS), chosen[:2])

@@ -58,13 +58,13 @@ def fit_features(inputs: Sequence[Input], values: np.ndarray) -> Features:
     operands = np.eye(len(rows) + len(pooling) + len(bands))
     of_input = dict(zip(rows, operands, strict=False))
     of_level, one = operands[len(rows) + len(pooling) :], len(groups) + len(pooling)
-    terms = [
+    terms: list[tuple[np.ndarray, float, float, tuple[int, ...]]] = [
         (of_input[further] - of_input[main], *_RESIDUAL, (one + 1 + number, one))
         for number, (further, main) in enumerate(pairs)
     ]
     for blue, red in _colours(heads, is_core, closeness):
-        gates = tuple(one if is_core[band] else others.index(surveys[band]) for band in (blue, red))
-        terms.append((of_level[blue] - of_level[red], *_scaled(levels[blue] - levels[red]), gates))
+        needs = tuple(one if is_core[band] else others.index(surveys[band]) for band in (blue, red))
+        terms.append((of_level[blue] - of_level[red], *_scaled(levels[blue] - levels[red]), needs))
     if bands:
         terms.append((of_level[reference], *_scaled(levels[reference]), (one, one)))
     terms += [(shape, *_SHAPE, (one, one)) for shape in operands[len(rows) :][: len(pooling)]]

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from ..torch_state import one_thread
 from . import network as net
 from .augmentation import Augmentation
 from .distillation import distillation_set
-from .losses import Targets, total_loss
+from .losses import Targets
 from .optimisation import Schedule, Trainer, new_network
 from .scaling import fit_features
 
@@ -79,9 +78,8 @@ class Training:
             settings = settings if self._sample.has_classes else settings | REDSHIFTS_ONLY
             each = final = self._schedule(options.epochs, **settings)
         steps = options.teachers * each.steps + final.steps
-        loss = partial(total_loss, smooth=options.smooth_redshifts)
         with one_thread(), progress_bar("Training", steps, "steps", show=progress) as bar:
-            trainer = Trainer(self._device, count, self._seed, bar, loss)
+            trainer = Trainer(self._device, count, self._seed, bar)
             if not options.teachers:
                 return self._on_labels(trainer, options.hidden, final)
             teachers = [

@@ -138,13 +138,17 @@ HSC = Survey(
 )
 
 
+# These would pass for Rubin's psf fluxes with a suffix.
+_HSC_PSF = tuple(in_bands("{}_psfflux_mag", "grizy"))
+
+
 def _rubin(family: str, flag: str, *others: str, errors: tuple[str, ...] = ()) -> Preset:
     magnitudes = named(f"{{}}_{family}Mag", *others, unit="mag")
     return Preset(
         "Rubin",
         family,
         _RUBIN,
-        (Candidate(f"{{}}_{family}Flux"), *magnitudes),
+        (Candidate(f"{{}}_{family}Flux", forbids=_HSC_PSF), *magnitudes),
         "flux",
         errors=(f"{{}}_{family}MagErr", *errors),
         flux_errors=(f"{{}}_{family}FluxErr",),
