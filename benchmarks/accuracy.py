@@ -9,7 +9,6 @@ from astrosheep._schema.classes import class_codes
 
 from .timing import data_folder
 
-OWN_PRIOR = astrosheep.Model.pretrained("sdss").prior
 SHOWN = [
     *((metric, "all") for metric in ("accuracy", "macro_f1", "log_loss", "ece", "nmad")),
     *(("nmad", "GALAXY"), ("nmad", "QSO")),
@@ -81,13 +80,18 @@ def priors_and_purity(name):
     table = real(f"{name}_test")
     starry = remixed(table, [0.07, 0.03, 0.9])
     results = [
-        astrosheep.classify(starry, population="targets", prior=one) for one in (OWN_PRIOR, None)
+        astrosheep.classify(starry, population="targets", prior=one) for one in (None, "estimate")
     ]
     errors = [np.mean(class_codes(r["class"]) != class_codes(r["class_pred"])) for r in results]
     mix = results[1].meta["AS_PRIOR"]
     print(f"{name} at 7:3:90: estimate {mix}, errors {errors[0]:.4f} to {errors[1]:.4f}")
-    for label, rows in [("as it is", table), ("3% quasars", remixed(table, [0.45, 0.03, 0.52]))]:
-        result = astrosheep.classify(rows, population="targets")
+    few = remixed(table, [0.45, 0.03, 0.52])
+    for label, rows, prior in [
+        ("as it is", table, None),
+        ("3% quasars", few, None),
+        ("3% quasars, estimated mix", few, "estimate"),
+    ]:
+        result = astrosheep.classify(rows, population="targets", prior=prior)
         for purity in (0.9, 0.95, 0.98):
             try:
                 sample = astrosheep.select(result, "QSO", purity=purity)
@@ -101,7 +105,21 @@ def priors_and_purity(name):
             )
 
 
+def purity_in_a_range(name, low=2.2, high=3.5, purity=0.85):
+    result = astrosheep.classify(real(f"{name}_test"))
+    sample = astrosheep.select(result, "QSO", purity=purity, redshift=(low, high))
+    hits, total = (
+        np.sum((class_codes(t["class"]) == 1) & (t["redshift"] > low) & (t["redshift"] < high))
+        for t in (sample, result)
+    )
+    print(
+        f"{name}, {low} < z < {high}: asked {purity}, true purity {hits / len(sample):.3f} of "
+        f"{len(sample)}, completeness {hits / total:.3f} (expected {sample.meta['AS_COMPL']:.3f})"
+    )
+
+
 if __name__ == "__main__":
     priors_and_purity("sdss_wise")
     priors_and_purity("sdss_ugriz")
+    purity_in_a_range("sdss_wise")
     models()
