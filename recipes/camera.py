@@ -164,8 +164,6 @@ class Camera:
         The table of spectra whose scores go on the finished model's card.
     seed : int
         Of the network for fields. Its rarest quasars rest on few rows, so ``check`` a few seeds.
-    spreading : float
-        The weight of the loss that keeps false peaks out of a histogram of galaxies' redshifts.
     """
 
     name: str
@@ -181,7 +179,6 @@ class Camera:
     interval_scale: float = 1
     test: str = ""
     seed: int = 1
-    spreading: float = 1.5
     targets: Sequence[Spectra] = ()
     target_shares: Sequence[float] = (0.6, 0.19, 0.21)
 

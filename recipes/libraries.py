@@ -209,11 +209,10 @@ def _stacked_wise(sources: Sources, rows: np.ndarray, rng: np.random.Generator) 
 def _mixture_stars(tables: Tables, rng: np.random.Generator) -> np.ndarray:
     """Return ugriz fluxes of stars, drawn from mixtures of their ratios to i."""
     stored, draws = np.load(tables.path("xdqso")), []
+    count = tables.most_rows // 10 if tables.most_rows else _MIXTURE_DRAWS
     parts = (stored[f"optical_{part}"][0] for part in ("weights", "means", "covariances"))
     for number, (weights, means, covariances) in enumerate(zip(*parts, strict=True)):
-        chosen = rng.choice(
-            len(weights), tables.most_rows or _MIXTURE_DRAWS, p=weights / weights.sum()
-        )
+        chosen = rng.choice(len(weights), count, p=weights / weights.sum())
         normal = rng.standard_normal((len(chosen), means.shape[1], 1))
         ratios = means[chosen] + (np.linalg.cholesky(covariances)[chosen] @ normal)[..., 0]
         draws.append(np.insert(ratios.T, 3, 1, axis=0) * flux_of(np.array(17.8 + 0.1 * number)))
