@@ -61,7 +61,7 @@ def overview():
 
 
 def sky():
-    figure, ax = panels(SIMULATED, height=3.8)
+    figure, ax = panels(SIMULATED, height=4.3)
     plots.sky_density(astrosheep.classify(astrosheep.simulate(400_000)), ax=ax)
     return figure
 
