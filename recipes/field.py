@@ -12,7 +12,7 @@ from astrosheep._models.joint.estimator import JointEstimator
 from astrosheep._models.joint.features import Array
 from astrosheep._models.joint.losses import (
     SUMMARY_WEIGHT,
-    Targets,
+    Labels,
     class_loss,
     density_loss,
     summary_loss,
@@ -36,8 +36,8 @@ _HISTOGRAM_WEIGHT, _UNFAMILIAR_WEIGHT, _MOST_WEIGHT = 1.5, 0.5, 10.0
 _EDGES = torch.tensor(np.log1p(QUASAR_EDGES), dtype=torch.float32)[:, None, None]
 
 
-class FieldTargets(NamedTuple):
-    """The classes, redshifts and weights of `Targets`, and what `FieldRows` adds to them."""
+class FieldLabels(NamedTuple):
+    """The classes, redshifts and weights of `Labels`, and what `FieldRows` adds to them."""
 
     classes: Array
     redshifts: Array
@@ -48,20 +48,20 @@ class FieldTargets(NamedTuple):
     is_artefact: Array
 
     @classmethod
-    def of(cls, rows: FieldRows, sample: Sample) -> "FieldTargets":
+    def of(cls, rows: FieldRows, sample: Sample) -> "FieldLabels":
         """Return the labels of some rows."""
-        plain, boosts = Targets.of(sample), rows.boosts
+        plain, boosts = Labels.of(sample), rows.boosts
         classes = plain.classes * np.where(rows.is_artefact, _ARTEFACT_WEIGHT, 1).astype("f4")
         own = np.take_along_axis(boosts, rows.kinds[None], axis=0)
         rest = (row[None].astype("f4") for row in (rows.magnitudes, rows.is_artefact))
         return cls(classes, plain.redshifts, plain.weights, boosts, own, *rest)
 
-    def __call__(self, rows: Array) -> "FieldTargets":
+    def __call__(self, rows: Array) -> "FieldLabels":
         """Return some of the rows."""
-        return FieldTargets(*(array[:, rows] for array in self))
+        return FieldLabels(*(array[:, rows] for array in self))
 
 
-def field_loss(outputs: Array, targets: FieldTargets, redshift_weight: float) -> Array:
+def field_loss(outputs: Array, labels: FieldLabels, redshift_weight: float) -> Array:
     """Return the loss of outputs that hold for the sky, on rows that were drawn otherwise.
 
     The rows' likelihood is the sky's times each kind's boost. A quasar's boost depends on its
@@ -69,36 +69,36 @@ def field_loss(outputs: Array, targets: FieldTargets, redshift_weight: float) ->
     """
     logits, means, scales = (part[QSO] for part in net.mixture(torch, outputs))
     beyond = (logits.softmax(0) * ((means - _EDGES) / scales).sigmoid()).sum(1)
-    galaxy, star, ranges = targets.boosts[0], targets.boosts[1], targets.boosts[2:]
+    galaxy, star, ranges = labels.boosts[0], labels.boosts[1], labels.boosts[2:]
     quasar = ranges[0] + (ranges.diff(dim=0) * beyond).sum(0)
     log_mix = torch.stack([galaxy, quasar, star]).log()
-    drawn = Targets(targets.classes, log_mix, targets.redshifts, targets.weights)
-    density = density_loss(outputs, drawn) + (targets.weights[QSO] * log_mix[QSO]).mean()
+    drawn = Labels(labels.classes, log_mix, labels.redshifts, labels.weights)
+    density = density_loss(outputs, drawn) + (labels.weights[QSO] * log_mix[QSO]).mean()
 
     # The summaries are no likelihoods, so they go by weights, which average 1 at any colour.
     mean_boost = (outputs[:2].softmax(0) * log_mix[:2].exp()).sum(0).detach()
-    weights = targets.weights * (mean_boost / targets.own_boosts).clamp(max=_MOST_WEIGHT)
+    weights = labels.weights * (mean_boost / labels.own_boosts).clamp(max=_MOST_WEIGHT)
     on_sky = drawn._replace(log_mix=torch.zeros_like(log_mix), weights=weights)
-    unfamiliar = binary_cross_entropy_with_logits(outputs[net.UNFAMILIAR], targets.is_artefact[0])
+    unfamiliar = binary_cross_entropy_with_logits(outputs[net.UNFAMILIAR], labels.is_artefact[0])
     return (
         class_loss(outputs, drawn)
         + redshift_weight * density
         + SUMMARY_WEIGHT * summary_loss(outputs, on_sky)
-        + _HISTOGRAM_WEIGHT * _histogram_loss(outputs, targets)
+        + _HISTOGRAM_WEIGHT * _histogram_loss(outputs, labels)
         + _UNFAMILIAR_WEIGHT * unfamiliar
     )
 
 
-def _histogram_loss(outputs: Array, targets: FieldTargets) -> Array:
+def _histogram_loss(outputs: Array, labels: FieldLabels) -> Array:
     """Return the Wasserstein distance of the galaxies' estimates from their true n(z).
 
     Estimates pile up in false peaks where colours say little, and this spreads them out. Each
     whole magnitude is set far from the next, so that one sort compares them all.
     """
-    galaxies = targets.weights[GALAXY] > 0
-    apart = 10 * targets.magnitudes[0, galaxies].clamp(min=18).round()
+    galaxies = labels.weights[GALAXY] > 0
+    apart = 10 * labels.magnitudes[0, galaxies].clamp(min=18).round()
     estimates = net.estimates(torch, outputs[:, galaxies])[GALAXY] + apart
-    truth = targets.redshifts[GALAXY, galaxies] + apart
+    truth = labels.redshifts[GALAXY, galaxies] + apart
     return (estimates.sort()[0] - truth.sort()[0]).abs().sum() / len(galaxies)
 
 
@@ -117,20 +117,20 @@ def fit_field(
 ) -> JointEstimator:
     """Return a network trained on some rows, from the ``start`` of another if given."""
     sample = as_labelled(rows, camera.inputs)
-    targets = FieldTargets.of(rows, sample)
+    labels = FieldLabels.of(rows, sample)
     if start:
         network = start.network
     else:
         network = new_network(fit_features(camera.inputs, rows.values), sample, HIDDEN, rng)
         network.offsets[net.UNFAMILIAR] = network.offsets[QSO] = -4
     order, done = rng.permutation(len(sample)), 0
-    values, targets = rows.values[:, order], targets(order)
+    values, labels = rows.values[:, order], labels(order)
 
-    def draw(count: int) -> tuple[np.ndarray, FieldTargets]:
+    def draw(count: int) -> tuple[np.ndarray, FieldLabels]:
         nonlocal done
         chosen = (done + np.arange(count)) % len(order)
         done += count
-        return values[:, chosen], targets(chosen)
+        return values[:, chosen], labels(chosen)
 
     with progress_bar("Fields", steps, "steps", show=True) as bar:
         trainer = Trainer("cpu", net.SCALES.stop, 0, bar, field_loss)

@@ -9,7 +9,7 @@ from astrosheep._models.joint import network as net
 from astrosheep._models.joint.augmentation import Augmentation
 from astrosheep._models.joint.distillation import distillation_set
 from astrosheep._models.joint.estimator import JointEstimator
-from astrosheep._models.joint.losses import Targets
+from astrosheep._models.joint.losses import Labels
 from astrosheep._models.joint.optimisation import Schedule, Trainer, new_network
 from astrosheep._models.joint.scaling import fit_features
 from astrosheep._models.ranges import enough_photometry
@@ -91,14 +91,14 @@ def fit_on_labels(
     rng: np.random.Generator,
 ) -> net.Network:
     """Return a network trained on some rows, and calibrated on others."""
-    targets, augmentation = Targets.of(rows), Augmentation(rows.inputs, rng)
+    labels, augmentation = Labels.of(rows), Augmentation(rows.inputs, rng)
 
-    def draw(count: int) -> tuple[np.ndarray, Targets]:
+    def draw(count: int) -> tuple[np.ndarray, Labels]:
         chosen = rng.integers(len(rows), size=count)
         values = augmentation.jittered(rows.values.take(chosen, axis=1), jitters[chosen])
         gappy = rng.random(count) < _GAPPY
         values[:, gappy] = augmentation.gaps(values[:, gappy])
-        return values, targets(chosen)
+        return values, labels(chosen)
 
     start = new_network(fit_features(rows.inputs, rows.values), rows, hidden, rng)
     with progress_bar("Targets", schedule.steps, "steps", show=True) as bar:
@@ -106,7 +106,7 @@ def fit_on_labels(
         network = trainer.fit(start, draw, schedule)[0]
     values = np.hstack([held_out.values, augmentation.gaps(held_out.values)])
     both = np.tile(np.arange(len(held_out)), 2)
-    return trainer.calibrate(network, values, Targets.of(held_out)(both))
+    return trainer.calibrate(network, values, Labels.of(held_out)(both))
 
 
 def fit_targets(

@@ -118,9 +118,7 @@ class Model:
     @property
     def takes_dust_map(self) -> bool:
         """Whether it expects photometry that is corrected for extinction, by the map if need be."""
-        name = self.training.get("name")
-        is_pretrained = name in PRETRAINED and self.checksum == _pretrained(name).checksum
-        return is_pretrained or bool(self.training.get("dereddened"))
+        return bool(self.training.get("dereddened"))
 
     @cached_property
     def direction(self) -> Direction:

@@ -119,7 +119,8 @@ class AstrometryReader:
             count = int(np.count_nonzero(is_solved))
             solved: Rows = slice(None) if count == len(first) else np.flatnonzero(is_solved)
             which = rows if isinstance(solved, slice) else solved + rows.start
-            values, errors = np.empty((2, len(MOTIONS), count), self._dtype)
+            values: np.ndarray = np.empty((len(MOTIONS), count), self._dtype)
+            errors = np.empty_like(values)
             for value, error, motion in zip(values, errors, MOTIONS, strict=True):
                 if motion in self._motions:
                     value[:], error[:] = self._read[motion](which), self._errors(motion, which)

@@ -9,7 +9,7 @@ from ..sample import Sample
 from ..shares import log_shares
 from . import network as net
 from .augmentation import Augmentation
-from .losses import Targets
+from .losses import Labels
 from .optimisation import Draw
 
 COPIES_A_ROW, MAX_COPIES = 50, 4_000_000
@@ -41,13 +41,13 @@ def distillation_set(
         probabilities = [net.softmax(np, one[net.LOGITS] + log_mix) for one in outputs]
         values[block], classes[block] = altered.T, np.mean(probabilities, axis=0).T
         redshifts[block] = _draw_redshifts(outputs, rng).T
-    has_redshifts = Targets.of(sample).weights.any(axis=1, keepdims=True)
+    has_redshifts = Labels.of(sample).weights.any(axis=1, keepdims=True)
 
-    def draw(size: int) -> tuple[np.ndarray, Targets]:
+    def draw(size: int) -> tuple[np.ndarray, Labels]:
         rows = rng.integers(count, size=size)
         p, z = classes[rows].T, redshifts[rows, rng.integers(REDSHIFT_DRAWS, size=size)].T
         weights = (p[:2] + LEAST_WEIGHT) * has_redshifts
-        return values[rows].T, Targets(p, np.broadcast_to(log_mix, p.shape), z, weights)
+        return values[rows].T, Labels(p, np.broadcast_to(log_mix, p.shape), z, weights)
 
     return draw
 

@@ -9,7 +9,7 @@ from ...photometry._inputs import Input
 from ..torch_state import one_thread
 from . import network as net
 from .augmentation import Augmentation
-from .losses import Targets
+from .losses import Labels
 from .optimisation import Schedule, Trainer, random_layers
 from .scaling import fit_features
 
@@ -36,12 +36,12 @@ def fit_logits(
     steps = round(length * STEPS)
     features, augmentation = fit_features(inputs, values), Augmentation(inputs, rng)
     unused = np.zeros((0, values.shape[1]), "f4")
-    targets = Targets(truth.astype("f4"), offsets.astype("f4"), unused, unused)
+    labels = Labels(truth.astype("f4"), offsets.astype("f4"), unused, unused)
 
-    def draw(count: int) -> tuple[np.ndarray, Targets]:
+    def draw(count: int) -> tuple[np.ndarray, Labels]:
         rows = rng.integers(values.shape[1], size=count)
         drawn = values.take(rows, axis=1)
-        return augmentation.jittered(drawn) if jitter else drawn, targets(rows)
+        return augmentation.jittered(drawn) if jitter else drawn, labels(rows)
 
     layers = random_layers([features.size, *_HIDDEN, len(truth)], rng)
     start = net.Network(features, layers, np.zeros((len(truth), 1), "f4"))

@@ -22,7 +22,7 @@ _CELL, _BLURS = 0.002, (0.003, 0.035)  # In log(1 + z): the widths of a wall, an
 _MOST_WEIGHT = 5.0
 
 
-class Targets(NamedTuple):
+class Labels(NamedTuple):
     """What is true of each row, by a label or by a teacher.
 
     Attributes
@@ -41,7 +41,7 @@ class Targets(NamedTuple):
     weights: Array
 
     @classmethod
-    def of(cls, sample: Sample) -> "Targets":
+    def of(cls, sample: Sample) -> "Labels":
         """Return a sample's labels."""
         classes = np.eye(len(CLASSES), dtype="f4")[:, sample.classes]
         z = sample.redshifts
@@ -49,8 +49,8 @@ class Targets(NamedTuple):
         log_mix = log_shares(sample.mixes).T[:, sample.origins]
         return cls(classes, log_mix, redshifts, classes[:2] * np.isfinite(z))
 
-    def smoothed(self) -> "Targets":
-        """Return targets whose galaxies count as a blurred copy of their n(z) has it.
+    def smoothed(self) -> "Labels":
+        """Return labels whose galaxies count as a blurred copy of their n(z) has it.
 
         A deep sample is small on the sky, so its n(z) has walls that no other field shares.
         """
@@ -60,40 +60,40 @@ class Targets(NamedTuple):
         factors = (blurred / own.clip(1e-9)).clip(max=_MOST_WEIGHT).astype("f4")
         return self._replace(weights=np.array([self.weights[0] * factors, self.weights[1]]))
 
-    def weighted(self, factors: np.ndarray | None) -> "Targets":
-        """Return targets whose losses are multiplied by a factor for each row."""
+    def weighted(self, factors: np.ndarray | None) -> "Labels":
+        """Return labels whose losses are multiplied by a factor for each row."""
         if factors is None:
             return self
         return self._replace(classes=self.classes * factors, weights=self.weights * factors)
 
-    def __call__(self, rows: Array) -> "Targets":
+    def __call__(self, rows: Array) -> "Labels":
         """Return some of the rows."""
-        return Targets(*(array[:, rows] for array in self))
+        return Labels(*(array[:, rows] for array in self))
 
 
-def class_loss(outputs: Array, targets: Targets) -> Array:
+def class_loss(outputs: Array, labels: Labels) -> Array:
     """Return the mean log-loss, with each table's logits moved to its own class mix."""
-    log_p = (outputs[: len(targets.classes)] + targets.log_mix).log_softmax(0)
-    return -(targets.classes * log_p).sum(0).mean()
+    log_p = (outputs[: len(labels.classes)] + labels.log_mix).log_softmax(0)
+    return -(labels.classes * log_p).sum(0).mean()
 
 
-def density_loss(outputs: Array, targets: Targets) -> Array:
+def density_loss(outputs: Array, labels: Labels) -> Array:
     """Return the mean negative log-likelihood of the redshifts."""
     logits, means, scales = net.mixture(torch, outputs)
-    distances = ((targets.redshifts[:, None] - means) / scales).abs().clamp(max=60)
+    distances = ((labels.redshifts[:, None] - means) / scales).abs().clamp(max=60)
     log_density = -distances - 2 * (-distances).exp().log1p() - scales.log()
     log_p = (logits.log_softmax(1) + log_density).logsumexp(1)
-    return -(targets.weights * log_p).sum(0).mean()
+    return -(labels.weights * log_p).sum(0).mean()
 
 
-def summary_loss(outputs: Array, targets: Targets) -> Array:
+def summary_loss(outputs: Array, labels: Labels) -> Array:
     """Return the loss of the outputs that spare `classify` from integrating the mixtures."""
-    z, estimate = targets.redshifts, net.estimates(torch, outputs)
+    z, estimate = labels.redshifts, net.estimates(torch, outputs)
     centres = estimate.detach()
     low, high = net.interval(torch, centres, net.per_class(outputs, net.INTERVALS))
     # A class's interval is shown where it is the likelier, and must then hold the redshifts of
     # the other class's sources too. These are true class x interval's class x rows.
-    odds = (outputs[:2] + targets.log_mix[:2]).detach()
+    odds = (outputs[:2] + labels.log_mix[:2]).detach()
     is_shown = (odds >= odds.flip(0)).float()
     own = torch.eye(2, device=outputs.device)[:, :, None]
     shown = is_shown + _UNSHOWN_WEIGHT * own * (1 - is_shown)
@@ -108,13 +108,13 @@ def summary_loss(outputs: Array, targets: Targets) -> Array:
     )
     # A Cauchy loss draws the estimate to the main peak, and is hardly moved by the others.
     point = 0.7 * ((estimate - z) / _POINT_SCALE).square().log1p()
-    return (targets.weights * (3 * pinball + outlier_bce.sum(1) + point)).sum(0).mean()
+    return (labels.weights * (3 * pinball + outlier_bce.sum(1) + point)).sum(0).mean()
 
 
-def total_loss(outputs: Array, targets: Targets, redshift_weight: float = REDSHIFT_WEIGHT) -> Array:
+def total_loss(outputs: Array, labels: Labels, redshift_weight: float = REDSHIFT_WEIGHT) -> Array:
     """Return the loss for the outputs given: all of them, or the class logits alone."""
-    loss = class_loss(outputs, targets)
-    if len(outputs) == len(targets.classes):
+    loss = class_loss(outputs, labels)
+    if len(outputs) == len(labels.classes):
         return loss
-    redshift = density_loss(outputs, targets) * redshift_weight
-    return loss + redshift + summary_loss(outputs, targets) * SUMMARY_WEIGHT
+    redshift = density_loss(outputs, labels) * redshift_weight
+    return loss + redshift + summary_loss(outputs, labels) * SUMMARY_WEIGHT

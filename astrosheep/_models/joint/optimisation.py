@@ -12,13 +12,13 @@ import torch
 from ..sample import Sample
 from . import network as net
 from .features import Array, Features
-from .losses import REDSHIFT_WEIGHT, Targets, total_loss
+from .losses import REDSHIFT_WEIGHT, Labels, total_loss
 
 CHECKS = 30  # Times that the validation loss is measured.
 PATIENCE = 10  # Checks without gain, after which training stops.
 _STEPS_A_DRAW = 32
 
-# Given a number of rows, returns fresh inputs x rows and their targets.
+# Given a number of rows, returns fresh inputs x rows and their labels.
 Draw = Callable[[int], tuple[np.ndarray, Any]]
 
 
@@ -49,9 +49,9 @@ def new_network(
     offsets = np.zeros((net.SCALES.stop, 1))
     offsets[net.SCALES] = offsets[net.INTERVALS] = -3
     offsets[net.UNFAMILIAR] = net.NEVER
-    targets, levels = Targets.of(sample), (np.arange(net.COMPONENTS) + 0.5) / net.COMPONENTS
+    labels, levels = Labels.of(sample), (np.arange(net.COMPONENTS) + 0.5) / net.COMPONENTS
     for means, z, weights in zip(
-        net.per_class(offsets, net.MEANS), targets.redshifts, targets.weights, strict=True
+        net.per_class(offsets, net.MEANS), labels.redshifts, labels.weights, strict=True
     ):
         means[:, 0] = np.quantile(z[weights > 0], levels) if weights.any() else levels
     offsets[net.MEANS] /= net.MEAN_UNIT
@@ -72,7 +72,7 @@ class Trainer:
         start: net.Network,
         draw: Draw,
         schedule: Schedule,
-        validation: tuple[np.ndarray, Targets] | None = None,
+        validation: tuple[np.ndarray, Labels] | None = None,
     ) -> tuple[net.Network, list[float]]:
         """Return the weights with the least validation loss, or else the last, and the losses."""
         network = start.converted(self._tensor)
@@ -85,11 +85,11 @@ class Trainer:
         held_out = self._prepared(network, *validation) if validation else None
         best, losses = start, [self._loss(network, *held_out)] if held_out else []
         checks = set(np.linspace(0, schedule.steps, CHECKS + 1).astype(int)[1:].tolist())
-        for step, (features, targets) in enumerate(self._batches(network, draw, schedule), 1):
+        for step, (features, labels) in enumerate(self._batches(network, draw, schedule), 1):
             share = step / schedule.steps
             dropout = self._dropout(schedule.dropout)
             outputs = network.outputs(torch, features, self._count, dropout)
-            self._objective(outputs, targets, schedule.redshift_weight).backward()
+            self._objective(outputs, labels, schedule.redshift_weight).backward()
             torch.nn.utils.clip_grad_norm_(network.layers, 1.0)
             for optimiser in optimisers:
                 optimiser.param_groups[0]["lr"] = schedule.rate * min(20 * share, 1.001 - share)
@@ -106,10 +106,10 @@ class Trainer:
                     break
         return (best if held_out else network.converted(_array)), losses
 
-    def calibrate(self, network: net.Network, values: np.ndarray, targets: Targets) -> net.Network:
+    def calibrate(self, network: net.Network, values: np.ndarray, labels: Labels) -> net.Network:
         """Fit a temperature, and shifts of the widths and outlier odds, to held-out rows."""
         on_device = network.converted(self._tensor)
-        features, targets = self._prepared(on_device, values, targets)
+        features, labels = self._prepared(on_device, values, labels)
         outputs = on_device.outputs(torch, features, self._count)
         # One param for the temperature, then for each class's interval, outliers and mixture.
         effects = np.zeros((net.SCALES.stop, 7), "f4")
@@ -125,7 +125,7 @@ class Trainer:
         optimiser = torch.optim.Adam([params], 0.03)
         for step in range(60):
             gain, shift = (params[0] * is_logit).exp(), shifts @ params
-            loss = self._objective(outputs * gain[: self._count] + shift[: self._count], targets)
+            loss = self._objective(outputs * gain[: self._count] + shift[: self._count], labels)
             (loss + l2_penalty * params.square().sum()).backward()
             optimiser.param_groups[0]["lr"] = 0.03 * (1 - step / 60)
             optimiser.step()
@@ -135,23 +135,23 @@ class Trainer:
 
     def _batches(
         self, network: net.Network, draw: Draw, schedule: Schedule
-    ) -> Iterator[tuple[Array, Targets]]:
+    ) -> Iterator[tuple[Array, Labels]]:
         rows = schedule.batch_rows
         for done in range(0, schedule.steps, _STEPS_A_DRAW):
             count = min(_STEPS_A_DRAW, schedule.steps - done) * rows
-            features, targets = self._prepared(network, *draw(count))
+            features, labels = self._prepared(network, *draw(count))
             for start in range(0, count, rows):
-                yield features[:, start : start + rows], targets(slice(start, start + rows))
+                yield features[:, start : start + rows], labels(slice(start, start + rows))
 
     def _prepared(
-        self, network: net.Network, values: np.ndarray, targets: Targets
-    ) -> tuple[Array, Targets]:
-        on_device = type(targets)(*map(self._tensor, targets))
+        self, network: net.Network, values: np.ndarray, labels: Labels
+    ) -> tuple[Array, Labels]:
+        on_device = type(labels)(*map(self._tensor, labels))
         return network.features(torch, self._tensor(values)), on_device
 
-    def _loss(self, network: net.Network, features: Array, targets: Targets) -> float:
+    def _loss(self, network: net.Network, features: Array, labels: Labels) -> float:
         with torch.no_grad():
-            loss = self._objective(network.outputs(torch, features, self._count), targets).item()
+            loss = self._objective(network.outputs(torch, features, self._count), labels).item()
         return loss if math.isfinite(loss) else math.inf
 
     def _dropout(self, rate: float) -> Callable[[Array], Array] | None:

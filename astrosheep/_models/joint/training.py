@@ -15,7 +15,7 @@ from ..torch_state import one_thread
 from . import network as net
 from .augmentation import Augmentation
 from .distillation import distillation_set
-from .losses import Targets
+from .losses import Labels
 from .optimisation import Schedule, Trainer, new_network
 from .scaling import fit_features
 
@@ -104,9 +104,9 @@ class Training:
         share = min(self._options.validation, MAX_VALIDATION_ROWS / len(self._sample))
         return self._sample.split(share, self._seed + number)
 
-    def _targets(self, sample: Sample) -> Targets:
-        targets = Targets.of(sample)
-        return targets.smoothed() if self._options.smooth_redshifts else targets
+    def _labels(self, sample: Sample) -> Labels:
+        labels = Labels.of(sample)
+        return labels.smoothed() if self._options.smooth_redshifts else labels
 
     def _schedule(self, epochs: int | None, **settings: Any) -> Schedule:
         rows = self._sample.n_sources
@@ -120,18 +120,18 @@ class Training:
     ) -> net.Network:
         """Train and calibrate one network; each number holds out other rows."""
         rest, held_out = self.split(number)
-        targets, draw_rows = self._targets(rest), rest.row_drawer(self._rng)
+        labels, draw_rows = self._labels(rest), rest.row_drawer(self._rng)
         jitter = 1.0 if rest.has_classes else REDSHIFTS_ONLY_JITTER
 
-        def draw(count: int) -> tuple[np.ndarray, Targets]:
+        def draw(count: int) -> tuple[np.ndarray, Labels]:
             rows = draw_rows(count)
-            return self._augmentation(rest.values.take(rows, axis=1), jitter), targets(rows)
+            return self._augmentation(rest.values.take(rows, axis=1), jitter), labels(rows)
 
         rows = held_out.balanced_rows()
         values = held_out.values[:, rows]
         validation = (
             np.hstack([values, self._augmentation.gaps(values)]),
-            self._targets(held_out).weighted(held_out.row_weights)(np.tile(rows, 2)),
+            self._labels(held_out).weighted(held_out.row_weights)(np.tile(rows, 2)),
         )
         start = self._options.start or new_network(self._features, rest, hidden, self._rng)
         network, losses = trainer.fit(start, draw, schedule, validation)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from astrosheep import Model, simulate
-from astrosheep._models.joint.losses import Targets
+from astrosheep._models.joint.losses import Labels
 from astrosheep._models.joint.scaling import fit_features
 from astrosheep._train import read_sample
 
@@ -44,7 +44,7 @@ def test_one_band_of_a_family_says_what_all_do(family):
 def test_smoothing_takes_a_wall_out_of_the_galaxies_redshifts():
     rng = np.random.default_rng(0)
     z = np.r_[rng.uniform(0.1, 0.9, 20_000), rng.normal(0.35, 0.004, 1500)]
-    targets = Targets(None, None, np.tile(np.log1p(z), (2, 1)), np.ones((2, len(z)), "f4"))
+    targets = Labels(None, None, np.tile(np.log1p(z), (2, 1)), np.ones((2, len(z)), "f4"))
     weights = targets.smoothed().weights
     before, after = (
         np.histogram(z, np.arange(0.24, 0.5, 0.02), weights=w)[0] for w in weights[::-1]

@@ -11,7 +11,7 @@ from astrosheep import classify, evaluate, simulate, train
 from astrosheep._classify.classifier import Classifier
 from astrosheep._classify.options import Options
 from astrosheep._classify.plan import Plan
-from astrosheep._models.joint.losses import Targets, total_loss
+from astrosheep._models.joint.losses import Labels, total_loss
 from astrosheep._models.joint.prediction import forward
 from astrosheep._models.model import as_model
 from astrosheep._train import read_sample
@@ -57,7 +57,7 @@ def test_no_array_is_left_behind_on_the_cpu():
         network, values = model.estimator.network.converted(on_device), on_device(sample.values)
         rows = forward(torch, network, values, on_device(np.zeros((3, 1), "f4")), redshifts=True)
         outputs = network.outputs(torch, network.features(torch, values))
-        loss = total_loss(outputs, Targets(*map(on_device, Targets.of(sample))))
+        loss = total_loss(outputs, Labels(*map(on_device, Labels.of(sample))))
         with pytest.raises(RuntimeError, match="same device"):
             forward(torch, network, values, torch.zeros(3, 1), redshifts=True)
     assert {(one.device.type, one.dtype) for one in [*rows.values(), loss]} == {
