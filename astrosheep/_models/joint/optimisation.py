@@ -13,6 +13,7 @@ from ..sample import Sample
 from . import network as net
 from .features import Array, Features
 from .losses import REDSHIFT_WEIGHT, Labels, total_loss
+from .muon import Muon
 
 CHECKS = 30  # Times that the validation loss is measured.
 PATIENCE = 10  # Checks without gain, after which training stops.
@@ -79,7 +80,7 @@ class Trainer:
         *hidden, last = (layer.requires_grad_() for layer in network.layers)
         settings: dict[str, Any] = {"lr": schedule.rate, "weight_decay": schedule.decay}
         optimisers = [
-            torch.optim.Muon(hidden, adjust_lr_fn="match_rms_adamw", **settings),
+            Muon(hidden, **settings),
             torch.optim.AdamW([last], fused=True, **settings),
         ]
         held_out = self._prepared(network, *validation) if validation else None

@@ -12,6 +12,7 @@ from astrosheep._classify.classifier import Classifier
 from astrosheep._classify.options import Options
 from astrosheep._classify.plan import Plan
 from astrosheep._models.joint.losses import Labels, total_loss
+from astrosheep._models.joint.muon import Muon
 from astrosheep._models.joint.prediction import forward
 from astrosheep._models.model import as_model
 from astrosheep._train import read_sample
@@ -131,3 +132,19 @@ def test_fine_tuning_keeps_the_inputs_and_the_wider_ranges(sdss):
     assert after < before
     losses = astrosheep.model_report(tuned, "validation")["loss"]
     assert losses.min() < losses[0]
+
+
+@pytest.mark.parametrize("shape", [(48, 20), (20, 48)])
+def test_muon_steps_as_torchs_own_does(shape):
+    torch.manual_seed(0)
+    start = torch.randn(shape)
+    ours, theirs, settings = start.clone(), start.clone(), {"lr": 0.01, "weight_decay": 0.2}
+    both = (
+        Muon([ours], **settings),
+        torch.optim.Muon([theirs], adjust_lr_fn="match_rms_adamw", **settings),
+    )
+    for _ in range(5):
+        ours.grad = theirs.grad = torch.randn(shape)
+        for optimiser in both:
+            optimiser.step()
+    assert (ours - theirs).norm() < 0.03 * (theirs - start).norm()
