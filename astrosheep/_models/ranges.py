@@ -13,6 +13,7 @@ from ..photometry._inputs import (
     Input,
     band_indices,
     colour_pairs,
+    first_known,
     main_indices,
     reference_index,
     shape_pairs,
@@ -182,9 +183,9 @@ class SafeRanges:
             return
         lacking = ~present[near[0]] & (present[family].any(axis=0) | ~present[band].any(axis=0))
         rows, (brightest, faintest) = np.flatnonzero(lacking), self.magnitudes[near[0]]
+        some = values.take(rows, axis=1)
         for order in (near, family):
-            some = values[np.array(order)[:, None], rows]
-            nearest = some[np.argmax(some == some, axis=0), np.arange(len(rows))]
+            nearest = first_known(some, order)
             outside = (nearest < brightest) | (nearest > faintest)
             flags[rows[outside]] = WarningFlag.OUTSIDE_MAGNITUDES
 

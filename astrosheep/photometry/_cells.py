@@ -58,7 +58,12 @@ class Rows:
 
     def are(self, column: str, codes: Codes) -> np.ndarray:
         """Return the rows in which a column holds one of some codes."""
-        return are_codes(*self.cells(column), codes)
+        if (column, "codes") not in self.kept:  # Comparing a FITS column where it lies is slow.
+            values, mask = self.cells(column)
+            if values.dtype.kind in "iuf":
+                values = np.ascontiguousarray(values, values.dtype.newbyteorder("="))
+            self.kept[column, "codes"] = values, mask
+        return are_codes(*self.kept[column, "codes"], codes)
 
 
 def blank(values: np.ndarray, keep: np.ndarray) -> None:
@@ -114,10 +119,14 @@ def _are_numbers(values: np.ndarray, codes: Codes) -> np.ndarray:
     for least, greatest in codes.ranges:
         held |= values == least if least == greatest else (values >= least) & (values <= greatest)
     if codes.set_bits or codes.unset_bits:
-        known = (values >= 0) & (values < 2.0**63)
-        bits = np.where(known, values, 0).astype(np.int64)
-        held |= bits & codes.set_bits != 0
-        held |= known & (bits & codes.unset_bits == 0) & bool(codes.unset_bits)
+        known = values >= 0
+        if values.dtype.kind == "f":
+            values = np.where(known := known & (values < 2.0**63), values, 0)
+        bits = values.astype(np.int64)
+        if codes.set_bits:
+            held |= known & (bits & codes.set_bits != 0)
+        if codes.unset_bits:
+            held |= known & (bits & codes.unset_bits == 0)
     return held
 
 

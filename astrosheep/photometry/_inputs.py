@@ -179,8 +179,21 @@ def reference_index(inputs: Sequence[Input], microns: float = R_BAND_MICRONS) ->
 
 def band_magnitudes(bands: Sequence[Sequence[int]], values: np.ndarray) -> np.ndarray:
     """Return bands x sources: the first magnitude that a source has in each of `band_indices`."""
-    magnitudes = values[[band[0] for band in bands]]
-    for known, (_, *others) in zip(magnitudes, bands, strict=True):
-        for other in others:
-            np.copyto(known, values[other], where=np.isnan(known))
-    return magnitudes
+    return np.array([first_known(values, band) for band in bands]).reshape(
+        len(bands), values.shape[1]
+    )
+
+
+def first_known(
+    values: np.ndarray, order: Sequence[int], offsets: Sequence[float] | None = None
+) -> np.ndarray:
+    """Return the first of some inputs that each source has, plus that input's offset."""
+    known = np.full(values.shape[1], np.nan, values.dtype)
+    rows: slice | np.ndarray = slice(None)
+    for index, offset in zip(order, offsets or [0] * len(order), strict=True):
+        known[rows] = values[index][rows] + offset
+        count = np.count_nonzero(missing := known != known)
+        if not count:
+            break
+        rows = slice(None) if count == len(known) else np.flatnonzero(missing)
+    return known

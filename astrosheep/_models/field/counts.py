@@ -1,11 +1,12 @@
 """How many quasars the sky holds, and how many of them a catalogue can have detected."""
 
+import functools
 import itertools
 from collections.abc import Sequence
 
 import numpy as np
 
-from ...photometry._inputs import Input, band_indices, reference_index
+from ...photometry._inputs import Input, band_indices, first_known, reference_index
 
 I_BAND_MICRONS = 0.76
 REDSHIFT_EDGES = (2.2, 3.5)
@@ -40,20 +41,21 @@ def count_magnitudes(inputs: Sequence[Input], values: np.ndarray) -> np.ndarray 
     Each is from the band nearest to i that the source has. Quasars are flat enough in AB for any
     band to serve.
     """
+    order = _nearest_to_i(tuple(inputs))
+    return first_known(values, order, [inputs[n].vega_offset for n in order]) if order else None
+
+
+@functools.lru_cache(32)
+def _nearest_to_i(inputs: tuple[Input, ...]) -> list[int]:
     index = reference_index(inputs, I_BAND_MICRONS)
     if index is None or inputs[index].unit != "nanomaggy":
-        return None
+        return []
 
     def distance(band: list[int]) -> tuple[bool, float]:
         return index not in band, abs(inputs[band[0]].wavelength - I_BAND_MICRONS)
 
-    magnitudes = np.full(values.shape[1], np.nan, np.float32)
-    for other in itertools.chain(*sorted(band_indices(inputs), key=distance)):
-        if not (missing := np.isnan(magnitudes)).any():
-            break
-        if inputs[other].unit == "nanomaggy":
-            np.copyto(magnitudes, values[other] + inputs[other].vega_offset, where=missing)
-    return magnitudes
+    order = itertools.chain(*sorted(band_indices(inputs), key=distance))
+    return [n for n in order if inputs[n].unit == "nanomaggy"]
 
 
 def completeness(magnitudes: np.ndarray) -> np.ndarray:
