@@ -31,8 +31,12 @@ class Measure:
         What it adds to a bright star's magnitude.
     noise, growth : float
         Its noise over a psf fit's, and the power of the total over the psf flux that scales that.
+    shared : float
+        How much of that further noise is the psf fit's own, magnified, and so tells nothing new.
     scatter : float
         Its own scatter in each band at any brightness, in magnitudes.
+    galaxy_scatter : float
+        What fitting and deblending add to that for a well resolved galaxy.
     """
 
     chance: float
@@ -41,7 +45,9 @@ class Measure:
     offset: float = 0
     noise: float = 1
     growth: float = 0
+    shared: float = 0
     scatter: float = 0.01
+    galaxy_scatter: float = 0
 
 
 @dataclass(frozen=True)

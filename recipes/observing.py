@@ -57,12 +57,15 @@ def observe(
         lost = missed(aperture) if measure.aperture else np.zeros(count)
         lost += (shape - seen_shape.clip(0)) * measure.fitted + measure.offset
         scatter = measure.scatter + 0.015 * lost.clip(0) * bool(measure.aperture)
+        scatter += measure.galaxy_scatter * shape.clip(0, 1)
         lost = lost + scatter * (
             rng.standard_t(4, noise.shape).clip(-30, 30) + rng.standard_normal(count)
         )
         factor = measure.noise * 10 ** (0.4 * measure.growth * seen_shape.clip(0, 2.5))
-        own_noise = np.sqrt(added(factor) - added(1) + (0.08 * noise) ** 2)
-        seen = flux * 10 ** (-0.4 * lost) + photons + own_noise * rng.standard_normal(noise.shape)
+        common = 1 + measure.shared * (factor - 1)
+        own_noise = np.sqrt((added(factor) - common**2 * added(1)).clip(0) + (0.08 * noise) ** 2)
+        seen = flux * 10 ** (-0.4 * lost) + common * photons
+        seen += own_noise * rng.standard_normal(noise.shape)
         seen[seen < release.listing * factor * noise] = np.nan
         rows = camera.rows(family)
         for row, band in zip(rows, camera.bands(rows), strict=True):

@@ -54,7 +54,7 @@ def responses(filters: Sequence[Filter]) -> np.ndarray:
         else:
             lines = (files("kcorrect") / f"data/responses/{name}.dat").read_text().splitlines()
             rows = [line.strip("| ").split("|") for line in lines if line.startswith("|")]
-            waves, passed = np.array(rows[1:], float).T
+            waves, passed = np.unique(np.array(rows[1:], float), axis=0).T  # Some run red to blue.
         curves.append(np.interp(_WAVELENGTHS, waves, passed, 0, 0))
     return np.array(curves) / np.sum(curves, axis=1, keepdims=True)
 
