@@ -22,7 +22,7 @@ from .population_model import PopulationModel, stored_estimator
 from .ranges import SafeRanges
 
 # Each is a file in the package's data folder. A table that fits two takes the earlier.
-PRETRAINED = ("sdss", "decam", "panstarrs", "rubin", "skymapper")
+PRETRAINED = ("sdss", "decam", "panstarrs", "rubin", "skymapper", "hsc", "kids")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,7 +56,7 @@ class Model:
 
         Parameters
         ----------
-        name : {"sdss", "decam", "panstarrs", "rubin", "skymapper"}
+        name : {"sdss", "decam", "panstarrs", "rubin", "skymapper", "hsc", "kids"}
             The filters that it reads. "decam" is for the Legacy Surveys, DES and DELVE.
 
         Returns

@@ -1,4 +1,4 @@
-"""The pretrained Rubin and SkyMapper models, on a made-up galaxy, quasar and star."""
+"""The pretrained models that have no spectra of their own, on a made-up galaxy, quasar and star."""
 
 import numpy as np
 import pytest
@@ -44,6 +44,24 @@ def test_rubins_flag_0_ends_with_the_real_galaxies():
     shifts = np.array([4.4, 3.7, 0])
     result = classify(Table({f"mag_{band}_lsst": AB[band] + shifts for band in "ugrizy"}))
     assert result["warning_flag"].tolist() == [0, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"),
+    [
+        ("hsc", {f"{band}_psfflux_mag": AB[band] + MISSED for band in "grizy"}),
+        ("hsc", {"i_extendedness_value": [1.0, 0.0, 0.0]}),
+        ("kids", {"MAG_AUTO": AB["r"] - 0.7 * MISSED + 0.05}),
+        ("kids", {"CLASS_STAR": [0.03, 0.98, 0.98]}),
+    ],
+)
+def test_hsc_and_kids(name, shape):
+    pattern, bands = ("{}_cmodel_mag", "grizy") if name == "hsc" else ("MAG_GAAP_{}", "ugriZY")
+    table = {pattern.format(band): AB[band.lower()] for band in bands} | shape
+    result = classify(Table(table | {"w1mpro": [16.0, 16.0, 16.9], "w2mpro": [15.8, 14.8, 16.95]}))
+    assert (result.meta["AS_MNAME"], result["class_pred"].tolist()) == (name, KINDS)
+    assert result["warning_flag"].tolist() == [0, 0, 0]
+    assert result["z_phot"][0] == pytest.approx(0.22, abs=0.1)
 
 
 def test_skymapper():

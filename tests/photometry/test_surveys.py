@@ -51,8 +51,8 @@ def test_each_column_is_read_once_as_its_own_survey(layout):
     for item, value in zip(inputs, values, strict=True):
         expected = 20 if item.kind == "flux" else table[item.column][0]
         assert value == pytest.approx(expected, abs=2e-3), item.name
-    if layout == "Rubin":
-        assert classify(table).meta["AS_MNAME"] == "rubin"
+    if layout in ("Rubin", "HSC", "KiDS"):
+        assert classify(table).meta["AS_MNAME"] == layout.lower()
     else:
         with pytest.raises(ValueError, match="train a model"):
             classify(table)

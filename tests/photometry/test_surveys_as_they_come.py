@@ -178,7 +178,11 @@ def test_ukidss_beside_pan_starrs_gives_it_no_band():
 @pytest.mark.parametrize(
     ("columns", "model", "message"),
     [
-        (KIDS, None, r"^The table has KiDS photometry \(MAG_GAAP_u.*train a model"),
+        (
+            named("{}_petro", "ugri") | {"J0378_petro": [21.0]},
+            None,
+            r"^The table has S-PLUS.*train a model",
+        ),
         (named("{}petMag", "gri"), None, "^The table has Pan-STARRS petro photometry"),
         (DES, "sdss", "^The table has DES photometry.*needs SDSS.*Leave out model="),
     ],
