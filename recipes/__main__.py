@@ -1,4 +1,4 @@
-"""Make a pretrained model, check one on held-out rows, or record its scores on a test table."""
+"""Make a pretrained model, check one on held-out rows, or record its importances and scores."""
 
 import argparse
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from astrosheep import Model
 
 from .camera import FOLDER, Camera
-from .checking import check, with_test_scores
+from .checking import check, with_importances, with_test_scores
 from .making import make
 from .tables import Tables
 
@@ -30,5 +30,5 @@ if arguments.step == "make":
 elif arguments.step == "check":
     check(Model.read(arguments.model), camera, tables)
 else:
-    model = with_test_scores(Model.read(arguments.model), camera, tables)
-    model.write(arguments.model, overwrite=True)
+    model = with_importances(Model.read(arguments.model), camera, tables)
+    with_test_scores(model, camera, tables).write(arguments.model, overwrite=True)

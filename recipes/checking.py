@@ -1,4 +1,4 @@
-"""Check a model on rows that its training held out, and put a finished one's scores on its card."""
+"""Check a model on rows that its training held out, and record a finished one's reports."""
 
 from dataclasses import replace
 
@@ -7,12 +7,20 @@ import numpy as np
 from astrosheep import Model, read
 from astrosheep._models.field.counts import count_magnitudes
 from astrosheep._models.held_out import held_out_scores, predict_all, score_rows
+from astrosheep._models.importances import importance_reports
+from astrosheep._schema.population import FIELD
 from astrosheep.photometry._plan import ColumnPlan
 
 from .camera import Camera
+from .field import as_labelled
+from .field_rows import field_rows
 from .libraries import SKY, Library
 from .scoring import field_scores, labelled_scores, peaks, show
+from .sky import Sky
 from .tables import Tables, as_sample
+from .targets import target_rows
+
+_IMPORTANCE_ROWS = 40_000
 
 
 def check(model: Model, camera: Camera, tables: Tables) -> None:
@@ -33,6 +41,21 @@ def check(model: Model, camera: Camera, tables: Tables) -> None:
             for population in model.populations if "redshift" in table.colnames else ():
                 scores = labelled_scores(model, table, population=population)
                 show(f"{library.name} as {population}", scores)
+
+
+def with_importances(model: Model, camera: Camera, tables: Tables) -> Model:
+    """Return a model with what each network relies on, in rows drawn as its training's were."""
+    rng = np.random.default_rng(0)
+    sky = Sky(tables, [*camera.filters.values()], rng)
+    for name, part in model.by_population.items():
+        if name == FIELD:
+            rows = field_rows(sky, camera, _IMPORTANCE_ROWS, rng)
+            sample = as_labelled(rows.take(~rows.is_artefact), camera.inputs)
+        else:
+            sample = target_rows(tables, sky, camera, _IMPORTANCE_ROWS, rng)[0]
+        reports = importance_reports(part.estimator, sample, 0, _IMPORTANCE_ROWS, by_input=True)
+        part.estimator.reports = reports
+    return replace(model)  # Whose checksum is made anew.
 
 
 def with_test_scores(model: Model, camera: Camera, tables: Tables) -> Model:

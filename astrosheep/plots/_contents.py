@@ -108,7 +108,10 @@ def contents(model: Model | None, *, umap: bool) -> list[Entry]:
 def _importances(layout: Layout, model: Model | None) -> Importances:
     if model is None:
         raise ValueError(NEEDS_MODEL)
-    table, made = model_report(model, "importances"), layout.result.provenance
+    made = layout.result.provenance
+    if made.population:
+        model = model.with_estimator(model.for_population(made.population.name).estimator)
+    table = model_report(model, "importances")
     # A feature may be made of several inputs, as a colour is.
     absent = {item.name for item in model.inputs} - {*made.inputs} if made.inputs else set()
     features = [str(feature) for feature in table["feature"]]

@@ -11,6 +11,7 @@ from astrosheep._models.estimator import METHODS
 from astrosheep._models.field import fitting
 from astrosheep._models.field.counts import quasars_brighter_than
 from astrosheep._schema.result import Result
+from astrosheep.catalog._values import as_floats
 from recipes.scoring import quasar_excess
 from tests.helpers import assert_same_results, quick_train
 
@@ -20,7 +21,7 @@ FIELD, OTHER = (simulate(9000, population="field", seed=s)["ra", "dec", *OPTICAL
 
 
 def excess(result):
-    return quasar_excess(result, OTHER.meta["AS_AREA"], 22)
+    return quasar_excess(result, as_floats(result["modelMag_i"]), OTHER.meta["AS_AREA"], 22)
 
 
 @pytest.fixture(scope="module")

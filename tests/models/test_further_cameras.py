@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from astropy.table import Table
 
-from astrosheep import classify
+from astrosheep import Model, classify, model_report
+from astrosheep._models.model import PRETRAINED
 
 KINDS = ["GALAXY", "QSO", "STAR"]
 AB = {
@@ -71,3 +72,12 @@ def test_skymapper():
     result = classify(Table(table))
     assert (result.meta["AS_MNAME"], result["class_pred"].tolist()) == ("skymapper", KINDS)
     assert result["warning_flag"].tolist() == [0, 0, 0]
+
+
+@pytest.mark.parametrize("name", PRETRAINED)
+def test_each_network_has_its_importances(name):
+    model = Model.pretrained(name)
+    for part in model.by_population.values():
+        table = model_report(model.with_estimator(part.estimator), "importances")
+        assert table["feature"].tolist() == [item.name for item in model.inputs]
+        assert table["importance"].sum() == pytest.approx(1, abs=1e-3)
