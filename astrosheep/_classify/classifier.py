@@ -22,6 +22,7 @@ from ..catalog._columns import list_names
 from ..catalog._extending import clashing_names, with_columns
 from ..catalog._new_columns import uninitialised
 from ..catalog._rows import ColumnCopies
+from ..photometry._cells import blank
 from .options import Options
 from .plan import Plan
 
@@ -143,6 +144,7 @@ class Classifier:
     ) -> None:
         self.plan, self.options = plan, options
         self._outputs = (*CLASS_COLUMNS, *plan.part.estimator.outputs)
+        self._floats = [name for name in self._outputs if RESULT_COLUMNS[name].dtype == "f4"]
         view = Result(head, options.prefix)
         self.names = [view.name(name) for name in self._outputs]
         self.replaced = _replaced_columns(view, self.names, options.overwrite, for_file)
@@ -162,9 +164,10 @@ class Classifier:
         values = self._predict(table, copies, threads or self.options.threads)
         flags, view = values["warning_flag"], Result(table, self.options.prefix)
         unusable = np.flatnonzero(flags == WarningFlag.TOO_LITTLE_PHOTOMETRY)
+        finished = {"warning_flag", *self._floats}
         columns = [
-            view.new_column(name, column, unusable[:0] if column is flags else unusable)
-            for name, column in values.items()
+            view.new_column(name, values[name], unusable[:0] if name in finished else unusable)
+            for name in self._outputs
         ]
         return with_columns(
             table,
@@ -179,19 +182,17 @@ class Classifier:
     def _predict(
         self, table: Table, copies: ColumnCopies | None, threads: int | None
     ) -> dict[str, np.ndarray]:
-        """Return the new columns as plain arrays, with no meaning in rows of flag 3."""
+        """Return the new columns as plain arrays, of which only floats are blank at flag 3."""
         part = self.plan.part
         if self.device != "cpu" and self._on_gpu is None:
             self._on_gpu = part.estimator.on_gpu(self.device)
         estimator, read = self._on_gpu or part.estimator, self.plan.reader(table)
         untrusted = None if self.plan.population.trusted else np.array([True])
         # One large array gets huge pages from the system, and fills faster than several small ones.
-        floats = iter(np.empty((len(self._outputs), len(table)), np.float32))
-        dtypes = {name: RESULT_COLUMNS[name].dtype for name in self._outputs}
-        out = {
-            n: next(floats) if t == "f4" else uninitialised((len(table),), t)
-            for n, t in dtypes.items()
-        }
+        floats = np.empty((len(self._floats), len(table)), np.float32)
+        out = dict(zip(self._floats, floats, strict=True))
+        for name in {*self._outputs} - {*self._floats}:
+            out[name] = uninitialised((len(table),), RESULT_COLUMNS[name].dtype)
 
         def work(rows: slice) -> None:
             if copies:  # Here, the rows are fetched from memory once for both uses.
@@ -200,7 +201,7 @@ class Classifier:
             prediction = estimator.predict(sources.photometry.values, sources.log_odds)
             classes, probabilities = prediction.classes, prediction.probabilities
             dusty = None if sources.dusty is None else sources.dusty & (classes != STAR)
-            out["warning_flag"][rows] = part.ranges.flags(
+            out["warning_flag"][rows] = flags = part.ranges.flags(
                 sources.photometry,
                 [
                     (WarningFlag.OUTSIDE_COLOURS, prediction.unfamiliar),
@@ -214,6 +215,8 @@ class Classifier:
             named = dict(zip(PROBABILITY_COLUMNS, probabilities, strict=True))
             for name, values in (named | prediction.columns).items():
                 out[name][rows] = values
+            if not (usable := flags != WarningFlag.TOO_LITTLE_PHOTOMETRY).all():
+                blank(floats[:, rows], usable)
 
         for_each_block(work, len(table), estimator.block_rows, threads)
         return out

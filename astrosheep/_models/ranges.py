@@ -41,9 +41,9 @@ def _has_enough(bands: Sequence[Sequence[int]], present: np.ndarray) -> np.ndarr
 
 def _bands_present(bands: Sequence[Sequence[int]], present: np.ndarray) -> np.ndarray:
     """Return how many of some groups of inputs each source has a value in."""
-    count = np.zeros(present.shape[1], np.int16)
-    for main, *others in bands:
-        count += functools.reduce(np.logical_or, [present[n] for n in others], present[main])
+    count = np.zeros(present.shape[1], np.min_scalar_type(2 * len(bands)))
+    for band in bands:
+        count += functools.reduce(np.logical_or, [present[n] for n in band]).view(np.uint8)
     return count
 
 
@@ -183,7 +183,7 @@ class SafeRanges:
             return
         lacking = ~present[near[0]] & (present[family].any(axis=0) | ~present[band].any(axis=0))
         rows, (brightest, faintest) = np.flatnonzero(lacking), self.magnitudes[near[0]]
-        some = values.take(rows, axis=1)
+        some = values[: max(near) + 1].take(rows, axis=1, mode="wrap")
         for order in (near, family):
             nearest = first_known(some, order)
             outside = (nearest < brightest) | (nearest > faintest)

@@ -105,11 +105,11 @@ class Result:
 
     def new_column(self, column: str, values: np.ndarray, missing: np.ndarray) -> Column:
         """Wrap values as one of a result's columns, masked at NaN and in some rows by number."""
-        if values.dtype.kind == "f" and values.ndim == 1 and np.isnan(values.min(initial=0)):
-            missing = np.append(missing, np.flatnonzero(np.isnan(values)))
         mask = None
+        if values.dtype.kind == "f" and values.ndim == 1 and np.isnan(values.min(initial=0)):
+            mask = np.isnan(values)
         if len(missing):
-            mask = np.zeros(values.shape, bool)
+            mask = np.zeros(values.shape, bool) if mask is None else mask
             mask[missing] = True
             values[missing] = {"f": np.nan, "U": ""}.get(values.dtype.kind, 0)
         return RESULT_COLUMNS[column].column(self.name(column), values, mask)

@@ -54,8 +54,9 @@ class ColumnCopies:
         fields = {n: a for n, a in arrays.items() if len(a) > 1 and a.strides[0] > a[:1].nbytes}
         if not fields:
             return {}
-        first = min(fields.values(), key=lambda array: array.ctypes.data)
-        offsets = {name: array.ctypes.data - first.ctypes.data for name, array in fields.items()}
+        addresses = {name: array.ctypes.data for name, array in fields.items()}
+        lowest = min(addresses, key=addresses.__getitem__)
+        first, offsets = fields[lowest], {n: a - addresses[lowest] for n, a in addresses.items()}
         width = first.strides[0]
         fields = {
             name: array
@@ -88,12 +89,14 @@ class ColumnCopies:
             own.info.indices = []
             return own
         details = {key: getattr(column, key) for key in ("name", "unit", "format", "description")}
-        if isinstance(column, MaskedColumn):
-            mask = np.ma.getmaskarray(column)
-            mask = mask.copy() if self._rows is None else mask[self._rows]
-            details |= {"mask": mask, "fill_value": column.fill_value}
         meta = copy.deepcopy(column.meta) if column.meta else None
-        return type(column)(values, meta=meta, copy=False, **details)
+        if not isinstance(column, MaskedColumn):
+            return Column(values, meta=meta, copy=False, **details)
+        own = MaskedColumn(
+            values, mask=False, fill_value=column.fill_value, meta=meta, copy=False, **details
+        )
+        self._pairs.append((np.ma.getmaskarray(own), np.ma.getmaskarray(column)))
+        return own
 
     def fill(self, block: slice) -> None:
         """Copy some of the rows, counted in the copy."""

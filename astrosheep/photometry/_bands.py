@@ -138,8 +138,7 @@ class Band(Reader):
         self._convert(values, self.extinction.read(rows) if self.extinction else None, out)
         if self.weight and (unweighted := rows.numbers(self.weight) == 0).any():
             # DESI gives some sources fluxes from elsewhere, with no weight in any band.
-            weighted = np.logical_or.reduce([rows.numbers(name) > 0 for name in rows.weights])
-            valid &= ~(unweighted & weighted)
+            valid &= ~(unweighted & rows.weighted)
         if self.noise:
             errors = self._errors(values, self.noise.read(rows), self.noise.is_of_flux)
             if self.max_error:
@@ -271,11 +270,12 @@ class Error(Reader):
             if softening:
                 bend = 22.5 - POGSON * math.log(softening)
                 errors = errors * np.abs(np.tanh((bend - magnitudes) * (1 / POGSON)))
-            own = np.minimum(errors, _LARGEST_ERROR, out=None if number else out)
-            blank(own, (magnitudes == magnitudes) & (errors > 0))
+            own = errors.clip(0, _LARGEST_ERROR, out=None if number else out)
+            usable = (magnitudes == magnitudes) & (errors > 0)
+            blank(own, usable & (out != out) if number else usable)
             if number:
-                np.copyto(out, own, where=out != out)
-            if not np.isnan(out).any():
+                np.fmax(out, own, out=out)  # One of the two is NaN.
+            if number + 1 == len(self.bands) or (out == out).all():
                 return
 
 

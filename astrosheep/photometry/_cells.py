@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -56,6 +57,14 @@ class Rows:
                 blank(values, ~mask)
         return self.kept[column]
 
+    @property
+    def weighted(self) -> np.ndarray:
+        """The rows that have a weight in some band."""
+        if "weighted" not in self.kept:
+            each = (self.numbers(name) > 0 for name in self.weights)
+            self.kept["weighted"] = reduce(np.logical_or, each)
+        return self.kept["weighted"]
+
     def are(self, column: str, codes: Codes) -> np.ndarray:
         """Return the rows in which a column holds one of some codes."""
         if (column, "codes") not in self.kept:  # Comparing a FITS column where it lies is slow.
@@ -63,7 +72,8 @@ class Rows:
             if values.dtype.kind in "iuf":
                 values = np.ascontiguousarray(values, values.dtype.newbyteorder("="))
             self.kept[column, "codes"] = values, mask
-        return are_codes(*self.kept[column, "codes"], codes)
+        values, mask = self.kept[column, "codes"]
+        return are_codes(values, mask, codes)
 
 
 def blank(values: np.ndarray, keep: np.ndarray) -> None:

@@ -188,12 +188,15 @@ def first_known(
     values: np.ndarray, order: Sequence[int], offsets: Sequence[float] | None = None
 ) -> np.ndarray:
     """Return the first of some inputs that each source has, plus that input's offset."""
-    known = np.full(values.shape[1], np.nan, values.dtype)
-    rows: slice | np.ndarray = slice(None)
-    for index, offset in zip(order, offsets or [0] * len(order), strict=True):
-        known[rows] = values[index][rows] + offset
-        count = np.count_nonzero(missing := known != known)
-        if not count:
+    offsets = offsets or [0] * len(order)
+    known = values[order[0]] + offsets[0]
+    rows = np.flatnonzero(known != known) if order[1:] else ()
+    for index, offset in zip(order[1:], offsets[1:], strict=True):
+        if not len(rows):
             break
-        rows = slice(None) if count == len(known) else np.flatnonzero(missing)
+        if len(rows) == len(known):
+            known = found = values[index] + offset
+        else:
+            known[rows] = found = values[index].take(rows, mode="wrap") + offset
+        rows = rows.compress(found != found)
     return known

@@ -9,14 +9,13 @@ import numpy as np
 _PER_DEGREE = 2
 # One more row and column than the sky needs, so that its edges have neighbours too.
 _HEIGHT, _WIDTH = 180 * _PER_DEGREE + 2, 360 * _PER_DEGREE + 2
-_CORNERS = np.array([[0], [1], [_WIDTH], [_WIDTH + 1]])
 _FOLDER = Path(__file__).parents[1] / "data"
 
 
 class GridPoints(NamedTuple):
     """Where some positions lie on the grid."""
 
-    corners: np.ndarray  #: The four nodes around each position, as 4 x sources.
+    corners: np.ndarray  #: The node to the south-west of each position.
     east: np.ndarray  #: How far across its cell each lies, from 0 to 1.
     north: np.ndarray
     known: np.ndarray | None  #: The rows that have a position, or None if all do.
@@ -37,24 +36,26 @@ class GridPoints(NamedTuple):
         north -= row
         row *= _WIDTH
         row += column
-        return cls(row.astype(np.int32) + _CORNERS, east, north, known)
+        return cls(row.astype(np.intp), east, north, known)
 
     def interpolate(self, values: np.ndarray) -> np.ndarray:
         """Return a map at the positions, bilinearly. It means nothing where they are not known."""
-        corners = values.take(self.corners, mode="wrap")
-        west, east = corners[::2], corners[1::2]
-        east -= west
-        east *= self.east
-        east += west
-        south, north = east
+        south, north = (self._along_row(values[start:]) for start in (0, _WIDTH))
         north -= south
         north *= self.north
         north += south
         return north
 
+    def _along_row(self, values: np.ndarray) -> np.ndarray:
+        west, east = self.nearby(values), self.nearby(values[1:])
+        east -= west
+        east *= self.east
+        east += west
+        return east
+
     def nearby(self, values: np.ndarray) -> np.ndarray:
         """Return a smooth map at a corner of each position's cell, which is quicker."""
-        return values.take(self.corners[0], mode="wrap")
+        return values.take(self.corners, mode="wrap")
 
     def zero_unknown(self, values: np.ndarray) -> np.ndarray:
         """Set values to 0 in the rows that have no position, and return them."""

@@ -26,7 +26,8 @@ def star_log_odds(
     odds -= there[0]
     if magnitudes is not None:
         offsets = (magnitudes - MIDDLE_MAGNITUDE) * (1 / HALF_RANGE)
-        np.fmax(np.fmin(offsets, 1, out=offsets), -1, out=offsets)  # Unlike clip, it drops NaN.
+        offsets.clip(-1, 1, out=offsets)
+        offsets[np.flatnonzero(offsets != offsets)] = 1
         change = points.nearby(curvature)
         change -= there[2]
         change *= offsets

@@ -15,11 +15,12 @@ from ..held_out import HELD_OUT, held_out_scores, predict_all
 from ..importances import importance_reports
 from ..sample import Sample
 from ..shares import log_shares
-from .network import NEVER, SCALES, UNFAMILIAR, Network, softmax
+from .network import NEVER, SCALES, TILE, UNFAMILIAR, Network, softmax
 from .prediction import forward, redshift_cdf
 
 _IMPORTANCE_ROWS = 20_000
-_BLOCK_ROWS = 25_008  # For 64 units. Not a power of two, at which rows collide in the cache.
+# For 64 units. With smaller blocks threads wait for Python's lock, and larger ones leave the cache.
+_BLOCK_ROWS = 10 * TILE
 
 
 class JointEstimator(Estimator):

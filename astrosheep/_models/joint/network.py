@@ -138,7 +138,7 @@ def mixture(xp: Any, outputs: Array) -> tuple[Array, Array, Array]:
 def estimates(xp: Any, outputs: Array) -> Array:
     """Return the redshift if it is a galaxy, and if it is a quasar."""
     gates = _powers(xp, per_class(outputs, MIXTURE_LOGITS), SHARPNESS)
-    means = (gates * per_class(outputs, MEANS)).sum(axis=1) / gates.sum(axis=1)
+    means = xp.einsum("cks,cks->cs", gates, per_class(outputs, MEANS)) / gates.sum(axis=1)
     return (MEAN_UNIT * means).clip(0, MAX_LOG_REDSHIFT)
 
 
