@@ -3,6 +3,7 @@
 import collections
 import contextlib
 import itertools
+import math
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -55,6 +56,13 @@ def keep_freed_memory() -> None:
 def block_slices(rows: int, block_rows: int) -> list[slice]:
     """Return slices that cover some rows, none of them empty."""
     return [slice(start, min(start + block_rows, rows)) for start in range(0, rows, block_rows)]
+
+
+def even_block_rows(rows: int, most: int, threads: int | None = None) -> int:
+    """Return a size of block that gives each thread as many, unless they would be too small."""
+    workers = max(min(thread_count(threads), 3 * rows // most), 1)
+    size = math.ceil(rows / (workers * max(math.ceil(rows / most / workers), 1)))
+    return min(size + (16 - size) % 32, most)  # At a power of two, rows collide in the cache.
 
 
 def for_each_block(

@@ -14,6 +14,7 @@ from astropy.table import Table
 
 import astrosheep
 from astrosheep._schema.result import Result
+from astrosheep._schema.terms import TERMS
 from astrosheep.photometry._plan import ColumnPlan
 
 from .peers import CatBoostScript
@@ -27,7 +28,35 @@ TABLES = {
     "panstarrs": "sky/panstarrs_m67_test",
     "skymapper": "sky/skymapper_fields_test",
     "rubin, simulated": "data/simulated_rubin_galaxies_test",
+    "hsc, those rows renamed": "data/simulated_rubin_galaxies_test",
+    "kids, those rows renamed": "data/simulated_rubin_galaxies_test",
 }
+RENAMED = {
+    "hsc": ("{}_cmodel_mag", "{}_cmodel_magerr", "grizy"),
+    "kids": ("MAG_GAAP_{}", "MAGERR_GAAP_{}", "ugriZY"),
+}
+
+
+def table_for(label):
+    table = Table.read(data_folder().parent / f"{TABLES[label]}.fits")
+    if names := RENAMED.get(label.split(",")[0]):
+        *new, bands = names
+        pairs = list(zip(new, ("mag_{}_lsst", "mag_err_{}_lsst"), strict=True))
+        table = Table(
+            {n.format(b): table[old.format(b.lower())] for b in bands for n, old in pairs}
+        )
+    return table
+
+
+def time_terms(path, count):
+    """Time dust, position and Gaia together, on rows that all have astrometry."""
+    rows = resampled(Table.read(data_folder() / "panstarrs_quasars_test.fits"), count, path)
+    compare(
+        f"every term, beside none, {count:,} rows",
+        lambda: astrosheep.classify(rows, population="field"),
+        lambda: astrosheep.classify(rows, population="field", ignore=TERMS),
+        11,
+    )
 
 
 def script_for(table, kept):
@@ -51,11 +80,11 @@ def main():
     parser.add_argument("--device", default="cpu")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        for label, name in TABLES.items():
+        for label in TABLES:
             if not label.startswith(arguments.only):
                 continue
-            table = Table.read(data_folder().parent / f"{name}.fits")
-            script = script_for(table, (arguments.keep or Path(folder)) / Path(name).name)
+            table = table_for(label)
+            script = script_for(table, (arguments.keep or Path(folder)) / label)
             for count in arguments.rows:
                 rows = resampled(table, count, Path(folder) / "rows.fits")
                 compare(
@@ -64,6 +93,7 @@ def main():
                     lambda rows=rows, script=script: script(rows),
                     int(np.clip(5e6 // count, 1, 51)),
                 )
+        time_terms(Path(folder) / "rows.fits", max(arguments.rows))
 
 
 if __name__ == "__main__":

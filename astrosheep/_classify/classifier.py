@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from astropy.table import Table
 
-from .._blocks import for_each_block, single_threaded_blas
+from .._blocks import even_block_rows, for_each_block, single_threaded_blas
 from .._keys import KEYS
 from .._models.devices import choose_device
 from .._models.estimator import Estimator
@@ -218,7 +218,8 @@ class Classifier:
             if not (usable := flags != WarningFlag.TOO_LITTLE_PHOTOMETRY).all():
                 blank(floats[:, rows], usable)
 
-        for_each_block(work, len(table), estimator.block_rows, threads)
+        block_rows = even_block_rows(len(table), estimator.block_rows, threads)
+        for_each_block(work, len(table), block_rows, threads)
         return out
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO
 
@@ -12,6 +13,7 @@ import pyarrow.parquet as pq
 from astropy.table import Column, Table
 from astropy.table.serialize import SerializedColumn
 
+from ..._blocks import in_order
 from . import Cells, Wanted, check_decoded, check_size, chunk_rows, row_slices
 from .arrow import from_arrow, is_number_list, is_text, text_lengths, to_arrow
 from .fields import Capabilities, Field
@@ -193,14 +195,19 @@ def write(
     schema = pa.schema(types, entries)
     # Measurements seldom repeat, and looking for repeats in them is most of a writer's work.
     repeating = [field.name for field in fields if field.dtype.kind != "f"]
-    with pq.ParquetWriter(
-        stream, schema, use_dictionary=repeating, write_page_checksum=True
-    ) as writer:
-        for chunk in chunks:
-            arrays = [_array(field, *cells) for field, cells in zip(fields, chunk, strict=True)]
-            for values, mask in (chunk[index] for index in masks):
-                arrays.append(to_arrow(np.zeros(len(values), bool) if mask is None else mask, None))
-            writer.write_table(pa.Table.from_arrays(arrays, schema=schema))
+
+    def as_arrow(chunk: list[Cells]) -> pa.Table:
+        arrays = [_array(field, *cells) for field, cells in zip(fields, chunk, strict=True)]
+        for values, mask in (chunk[index] for index in masks):
+            arrays.append(to_arrow(np.zeros(len(values), bool) if mask is None else mask, None))
+        return pa.Table.from_arrays(arrays, schema=schema)
+
+    options = {"use_dictionary": repeating, "write_page_checksum": True, "write_batch_size": 2**14}
+    with (
+        pq.ParquetWriter(stream, schema, **options) as writer,
+        in_order(writer.write_table, map(as_arrow, chunks), 1) as written,
+    ):
+        deque(written, 0)  # Encoding is the slowest step, so it has a thread to itself.
 
 
 def _array(field: Field, values: np.ndarray, mask: np.ndarray | None) -> pa.Array:
