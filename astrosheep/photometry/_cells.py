@@ -1,5 +1,6 @@
 """The cells of a block of rows: as numbers, and as a survey's codes."""
 
+import math
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import reduce
@@ -127,6 +128,8 @@ def are_codes(values: np.ndarray, mask: np.ndarray | None, codes: Codes) -> np.n
 def _are_numbers(values: np.ndarray, codes: Codes) -> np.ndarray:
     held = values != values if codes.blank else np.zeros(len(values), bool)
     for least, greatest in codes.ranges:
+        if values.dtype.kind in "iu":  # Against a float, each would first be made one.
+            least, greatest = math.ceil(max(least, -(2**64))), math.floor(min(greatest, 2**64))
         held |= values == least if least == greatest else (values >= least) & (values <= greatest)
     if codes.set_bits or codes.unset_bits:
         known = values >= 0

@@ -15,7 +15,7 @@ from .._schema.classes import CLASSES, GALAXY, QSO
 from .._schema.terms import Read
 from ..catalog._columns import get_column
 from ._gaia_columns import CORRELATIONS, MOTIONS, gaia_names
-from ._quantities import Rows, is_single, row_reader, unit_scale
+from ._quantities import is_single, row_reader, unit_scale
 
 ZERO_POINT = -0.02  # Of the parallax, in mas.
 _UNITS = MOTIONS | {f"{name}_error": unit for name, unit in MOTIONS.items()}
@@ -50,7 +50,7 @@ _CLEAN_ODDS, _CLEAN_RUWE, _CLEAN_ERROR = math.log(10), (1.2, 1.4), (0.5, 1.0)
 class Astrometry(NamedTuple):
     """The solutions of those of some rows that have one, as 3 x sources in mas and mas/yr."""
 
-    rows: Rows
+    rows: slice | np.ndarray
     values: np.ndarray
     errors: np.ndarray  #: Multiplied by ``ruwe`` where that is over 1.
     ruwe: np.ndarray | None
@@ -117,13 +117,15 @@ class AstrometryReader:
             first = self._errors(self._motions[0], rows)
             is_solved = (first > 0) & (first < _LARGEST_ERROR)
             count = int(np.count_nonzero(is_solved))
-            solved: Rows = slice(None) if count == len(first) else np.flatnonzero(is_solved)
-            which = rows if isinstance(solved, slice) else solved + rows.start
+            solved: slice | np.ndarray = (
+                slice(None) if count == len(first) else np.flatnonzero(is_solved)
+            )
             values: np.ndarray = np.empty((len(MOTIONS), count), self._dtype)
             errors = np.empty_like(values)
             for value, error, motion in zip(values, errors, MOTIONS, strict=True):
                 if motion in self._motions:
-                    value[:], error[:] = self._read[motion](which), self._errors(motion, which)
+                    own = first if motion == self._motions[0] else self._errors(motion, rows)
+                    value[:], error[:] = self._read[motion](rows)[solved], own[solved]
                 else:  # So large an error says nothing.
                     value[:], error[:] = 0, _LARGEST_ERROR - 1
             valid = (values > _LOWEST) & (values < _HIGHEST) & (values != -999) & (values != 9999)
@@ -132,19 +134,19 @@ class AstrometryReader:
                 errors[:, ~valid.all(axis=0)] = np.nan
             ruwe = correlations = None
             if "ruwe" in self._read:
-                errors *= (ruwe := np.fmax(self._read["ruwe"](which), 1))
+                errors *= (ruwe := np.fmax(self._read["ruwe"](rows)[solved], 1))
             if any(name in self._read for name in CORRELATIONS):
-                correlations = [self._correlation(name, which, count) for name in CORRELATIONS]
+                correlations = [self._correlation(name, rows)[solved] for name in CORRELATIONS]
         return Astrometry(solved, values, errors, ruwe, correlations)
 
-    def _errors(self, motion: str, rows: Rows) -> np.ndarray:
+    def _errors(self, motion: str, rows: slice) -> np.ndarray:
         if read := self._read.get(f"{motion}_error"):
             return read(rows)
         return 1 / np.sqrt(self._read[f"{motion}_ivar"](rows))
 
-    def _correlation(self, name: str, rows: Rows, count: int) -> np.ndarray:
+    def _correlation(self, name: str, rows: slice) -> np.ndarray:
         if name not in self._read:
-            return np.zeros(count, self._dtype)
+            return np.zeros(rows.stop - rows.start, self._dtype)
         values = self._read[name](rows)
         known = np.abs(values) <= 1
         return values if known.all() else np.where(known, values, 0)
@@ -165,10 +167,10 @@ class AstrometryReader:
             if found.ruwe is not None:
                 unlikely *= _falling(found.ruwe, *_CLEAN_RUWE)
                 excused -= unlikely
-            excused = np.minimum(np.maximum(quasar, excused), 0)
-            quasar = np.minimum(quasar, _CEILING)
-            galaxy = np.maximum(np.maximum(quasar, _GALAXY_FLOOR) - unlikely, excused)
-        for code, odds in (QSO, np.maximum(quasar, _QUASAR_FLOOR)), (GALAXY, galaxy):
+            # Clipping at both ends is several times faster than a minimum against a scalar.
+            excused = np.maximum(quasar, excused).clip(-np.inf, 0)
+            galaxy = np.maximum(quasar.clip(_GALAXY_FLOOR, _CEILING) - unlikely, excused)
+        for code, odds in (QSO, quasar.clip(_QUASAR_FLOOR, _CEILING)), (GALAXY, galaxy):
             odds[odds != odds] = 0
             term[code, found.rows] = odds
         return term
@@ -176,4 +178,4 @@ class AstrometryReader:
 
 def _falling(values: np.ndarray, start: float, end: float) -> np.ndarray:
     """Return 1 up to one value and 0 from another, with a straight line between."""
-    return np.minimum(np.maximum((end - values) * (1 / (end - start)), 0), 1)
+    return ((end - values) * (1 / (end - start))).clip(0, 1)

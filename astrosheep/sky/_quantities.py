@@ -9,8 +9,7 @@ from astropy import units as u
 from ..catalog._values import as_text
 from ..photometry._cells import cells_of
 
-Rows = slice | np.ndarray
-RowReader = Callable[[Rows], np.ndarray]  #: Its answer must not be changed.
+RowReader = Callable[[slice], np.ndarray]  #: Its answer must not be changed.
 
 
 @functools.lru_cache
@@ -31,7 +30,7 @@ def row_reader(
         except ValueError:
             return np.nan
 
-    def read(rows: Rows) -> np.ndarray:
+    def read(rows: slice) -> np.ndarray:
         cells = values[rows]
         if cells.dtype.kind not in "biuf":
             cells = np.array([parsed(word) for word in as_text(cells).tolist()])
