@@ -190,7 +190,7 @@ def first_known(
     """Return the first of some inputs that each source has, plus that input's offset."""
     offsets = offsets or [0] * len(order)
     known = values[order[0]] + offsets[0]
-    rows = np.flatnonzero(known != known) if order[1:] else ()
+    rows = np.flatnonzero(known != known) if order[1:] else np.empty(0, np.intp)
     for index, offset in zip(order[1:], offsets[1:], strict=True):
         if not len(rows):
             break
