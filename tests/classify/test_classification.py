@@ -100,7 +100,8 @@ def test_memory_beyond_the_result_does_not_grow(sdss, monkeypatch):
         assert len(result) == rows
         return peak - kept
 
-    assert overhead(500_000) < overhead(50_000) + 1_000_000
+    block = astrosheep.Model.pretrained("sdss").estimator.block_rows
+    assert overhead(12 * block) < overhead(2 * block) + 1_000_000
 
 
 def test_the_summary_gives_the_counts_the_population_and_what_was_left(sdss):
