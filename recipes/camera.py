@@ -170,6 +170,11 @@ class Camera:
         The table of spectra whose scores go on the finished model's card.
     seed : int
         Of the network for fields. Its rarest quasars rest on few rows, so ``check`` a few seeds.
+    field_effort : float
+        A factor on that network's rows and steps. More of them find more of the distant quasars.
+    histogram_weight : float
+        How firmly galaxies' point estimates are spread over the true n(z). That flattens false
+        peaks, but adds to their scatter where the photometry is noisy.
     """
 
     name: str
@@ -185,6 +190,8 @@ class Camera:
     interval_scale: float = 1
     test: str = ""
     seed: int = 1
+    field_effort: float = 1
+    histogram_weight: float = 1.5
     targets: Sequence[Spectra] = ()
     target_shares: Sequence[float] = (0.6, 0.19, 0.21)
 

@@ -1,5 +1,6 @@
 """Fit the network for fields, so that it gives the sky's probabilities from evenly drawn rows."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +33,7 @@ HIDDEN = (48, 32, 32)
 _EQUAL = np.full(len(CLASSES), 1 / len(CLASSES))
 _MEMBERS = np.arange(len(CLASSES))[:, None] == KIND_CLASSES  # Classes x kinds.
 _ARTEFACT_WEIGHT = 0.05  # Artefacts are drawn far more often than the sky has them.
-_HISTOGRAM_WEIGHT, _UNFAMILIAR_WEIGHT, _MOST_WEIGHT = 1.5, 0.5, 10.0
+_UNFAMILIAR_WEIGHT, _MOST_WEIGHT = 0.5, 10.0
 _EDGES = torch.tensor(np.log1p(QUASAR_EDGES), dtype=torch.float32)[:, None, None]
 
 
@@ -61,7 +62,9 @@ class FieldLabels(NamedTuple):
         return FieldLabels(*(array[:, rows] for array in self))
 
 
-def field_loss(outputs: Array, labels: FieldLabels, redshift_weight: float) -> Array:
+def field_loss(
+    outputs: Array, labels: FieldLabels, redshift_weight: float, histogram_weight: float
+) -> Array:
     """Return the loss of outputs that hold for the sky, on rows that were drawn otherwise.
 
     The rows' likelihood is the sky's times each kind's boost. A quasar's boost depends on its
@@ -84,7 +87,7 @@ def field_loss(outputs: Array, labels: FieldLabels, redshift_weight: float) -> A
         class_loss(outputs, drawn)
         + redshift_weight * density
         + SUMMARY_WEIGHT * summary_loss(outputs, on_sky)
-        + _HISTOGRAM_WEIGHT * _histogram_loss(outputs, labels)
+        + histogram_weight * _histogram_loss(outputs, labels)
         + _UNFAMILIAR_WEIGHT * unfamiliar
     )
 
@@ -133,7 +136,8 @@ def fit_field(
         return values[:, chosen], labels(chosen)
 
     with progress_bar("Fields", steps, "steps", show=True) as bar:
-        trainer = Trainer("cpu", net.SCALES.stop, 0, bar, field_loss)
+        loss = partial(field_loss, histogram_weight=camera.histogram_weight)
+        trainer = Trainer("cpu", net.SCALES.stop, 0, bar, loss)
         schedule = Schedule(steps, 2048, rate=0.012, decay=0.02, redshift_weight=0.4)
         network = trainer.fit(network, draw, schedule)[0]
     return estimator_of(network, _EQUAL)  # The logits hold the sky's counts already.

@@ -44,7 +44,7 @@ def make(camera: Camera, tables: Tables, *, effort: float = 1.0, real_rows: bool
         camera = replace(camera, releases=releases, targets=())
     with one_thread():
         sky = Sky(tables, [*camera.filters.values()], np.random.default_rng(0), real_rows)
-        field, rows = make_field(camera, tables, sky, effort)
+        field, rows = make_field(camera, tables, sky, effort * camera.field_effort)
         populations, detector = {FIELD: field}, None
         if camera.targets:
             populations[TARGETS], spectra = make_targets(camera, tables, sky, effort)

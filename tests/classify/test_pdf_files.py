@@ -30,7 +30,8 @@ def assert_same_pdfs(path, expected):
     written = astrosheep.read(path)
     assert written.colnames == expected.colnames
     assert_allclose(pdf_grid(written), pdf_grid(expected))
-    assert_allclose(written["z_pdf"].filled(-1), expected["z_pdf"].filled(-1), 2e-3, 1e-4)
+    # Normalising magnifies float32's rounding where little of a p(z) lies on the grid.
+    assert_allclose(written["z_pdf"].filled(-1), expected["z_pdf"].filled(-1), 2e-3, 5e-4)
     for key in "AS_ZPOP", "AS_ZPRIO", "AS_ZGIVE":
         assert written.meta.get(key) == expected.meta.get(key)
 

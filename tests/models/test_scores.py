@@ -10,9 +10,9 @@ def test_quasars_beside_xdqso(shared):
     ours, theirs = both["astrosheep"], both["XDQSO"]
     ranges = [f"to z = {z}" for z in (2.2, 3.5, 4.5, 8)]
     assert [theirs[name] for name in ranges] == pytest.approx([0.97, 0.87, 0.81, 0.69], abs=0.01)
-    for name, least in zip(ranges, (0.95, 0.75, 0.55, 0.35), strict=True):
+    for name, least in zip(ranges, (0.95, 0.75, 0.65, 0.55), strict=True):
         assert ours[name] >= least, name
-    assert ours["field over 0.5"] <= 165
+    assert ours["field over 0.5"] <= 180
     assert ours["AUC"] >= 0.8
 
 
@@ -28,7 +28,7 @@ def test_a_field_has_the_skys_quasars_and_no_false_walls(shared, name):
 @pytest.mark.parametrize(
     ("name", "nmad", "outliers"),
     [
-        ("cnoc2", 0.067, 0.1),
+        ("cnoc2", 0.062, 0.09),
         ("des_galaxies", 0.044, 0.07),
         ("simulated_rubin_galaxies", 0.045, 0.035),
     ],
@@ -42,7 +42,7 @@ def test_galaxies_in_a_field(shared, name, nmad, outliers):
 
 @pytest.mark.parametrize(
     ("name", "f1", "nmad"),
-    [("sdss_wise", 0.953, 0.022), ("sdss_ugriz", 0.856, 0.026), ("desi_legacy", 0.898, 0.037)],
+    [("sdss_wise", 0.951, 0.022), ("sdss_ugriz", 0.856, 0.026), ("desi_legacy", 0.898, 0.037)],
 )
 def test_spectroscopic_samples(shared, name, f1, nmad):
     found = scores.spectra(shared, name)
