@@ -12,9 +12,10 @@ from ._schema.classes import CLASSES, class_code
 from ._schema.population import TARGETS, by_class, check_population
 from ._schema.result import Result
 from ._train import train
-from .catalog._catalogue import as_table, is_path
+from .catalog._catalogue import as_table
 from .catalog._columns import get_column, list_names
 from .catalog._frames import is_frame
+from .catalog._parts import is_path
 from .catalog._rows import take_rows
 from .catalog._values import as_text
 from .photometry import ColumnPlan, choose_inputs

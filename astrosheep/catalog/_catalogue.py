@@ -2,7 +2,6 @@
 
 import functools
 import itertools
-import os
 import pickle
 import re
 import tempfile
@@ -17,18 +16,13 @@ from astropy.table import Table
 from .._runtime import progress_bar
 from ._atomic import PathLike
 from ._file import File
-from ._folders import hats_properties, parts_of
-from ._frames import as_given, frame_to_table, is_frame
+from ._frames import as_given
 from ._joining import PartCheck, join
+from ._parts import Parts, is_path
 from ._sampling import RowSample, Sampler, sampled_rows
 
 _SPOOL_MEMORY = 32 * 2**20
 _NO_TABLE = "There is no table: the chunks are empty or used up."
-
-
-def is_path(source: Any) -> bool:
-    """Return whether a catalogue is given as a file or a folder."""
-    return isinstance(source, str | os.PathLike)
 
 
 class Catalogue:
@@ -63,45 +57,14 @@ class Catalogue:
     ) -> None:
         if source is self:
             return
-        self._source, self.is_frame = source, is_frame(source)
-        self.files: list[File] = []
-        self._parts: list[Any] = []
-        self._later: Iterator[Any] | None = None  # The parts of an iterator that are yet to come.
-        self._is_begun = False
-        self._converted: Table | None = None
-        parts, is_iterator = self._expanded(source, table, format), isinstance(source, Iterator)
-        for part in parts:
-            if is_iterator and not isinstance(part, File):  # Its tables may not fit in memory.
-                self._later = itertools.chain(iter([part]), parts)
-                break
-            self._parts.append(part)
-        self.owned = not self._later and len(self.files) == len(self._parts)
+        self._source, self._parts = source, Parts(source, table, format)
+        self.files, self.is_frame = self._parts.files, self._parts.is_frame
+        self.owned = not self._parts.later and len(self.files) == len(self._parts.known)
         # The first chunks, once they are read, and the rest of that reading.
         self._started: list[Table] = []
         self._rest: Iterator[Table] | None = None
         self._whole: Table | None = None  # The only chunk, once it is known to be so.
         self._sample: RowSample | None = None
-
-    def _expanded(self, source: Any, table: int | str | None, format: str | None) -> Iterator[Any]:
-        """Yield the tables, frames and files of a source."""
-        if isinstance(source, Table) or is_frame(source):
-            yield source
-        elif is_path(source):
-            path = Path(source).expanduser()
-            paths, properties = [path], {}
-            if path.is_dir():
-                paths, properties = parts_of(path), hats_properties(path)
-            files = [File(file, table, format, properties) for file in paths]
-            self.files += files
-            yield from files
-        elif isinstance(source, Iterable) and not isinstance(source, dict | bytes | np.ndarray):
-            for part in source:
-                yield from self._expanded(part, table, format)
-        else:
-            raise TypeError(
-                "Expected an astropy Table, a pandas DataFrame or a path, "
-                f"not {type(source).__name__}."
-            )
 
     @property
     def paths(self) -> list[Path]:
@@ -123,16 +86,16 @@ class Catalogue:
     @functools.cached_property
     def _counted(self) -> int | None:
         total = 0
-        for part in self._parts:
+        for part in self._parts.known:
             if (rows := part.count_rows() if isinstance(part, File) else len(part)) is None:
                 return None
             total += rows
-        return None if self._later else total
+        return None if self._parts.later else total
 
     @functools.cached_property
     def head(self) -> Table:
         """The first rows, with the metadata. A table in memory is its own head."""
-        first = self._parts[0] if self._parts else None
+        first = self._parts.known[0] if self._parts.known else None
         if isinstance(first, File) and (rows := first.first_rows()):
             return rows
         if not (started := self._start(1)):
@@ -147,7 +110,7 @@ class Catalogue:
 
     def _start(self, count: int) -> list[Table]:
         """Return the first chunks, which `chunks` will not read again."""
-        self._rest = self._rest or self._tables()
+        self._rest = self._rest or self._parts.tables()
         self._started += itertools.islice(self._rest, max(count - len(self._started), 0))
         return self._started
 
@@ -175,50 +138,14 @@ class Catalogue:
             return iter([self._whole])
         started, rest = self._started, self._rest
         self._started, self._rest = [], None
-        if rest is None or (columns is not None and not self._later):
-            return self._tables(columns)
+        if rest is None or (columns is not None and not self._parts.later):
+            return self._parts.tables(columns)
         return itertools.chain(iter(started), rest)
-
-    def _tables(
-        self, columns: frozenset[str] | None = None, *, whole: bool = False
-    ) -> Iterator[Table]:
-        check, empty, has_rows = PartCheck(), None, False
-        for name, part in self._named_parts():
-            is_file = isinstance(part, File)
-            tables = part.tables(columns, whole=whole) if is_file else [self._table(part, columns)]
-            for table in tables:
-                if len(table):
-                    has_rows = True
-                    yield check(table, name)
-                elif empty is None:
-                    empty = table
-        if not has_rows and empty is not None:
-            yield empty
-
-    def _named_parts(self) -> Iterator[tuple[Path | str, Any]]:
-        if self._later and self._is_begun:
-            raise ValueError("The chunks are used up. Give a list of them, or a file.")
-        self._is_begun = True
-        for number, part in enumerate(itertools.chain(self._parts, self._later or ()), 1):
-            yield part.path if isinstance(part, File) else f"table {number}", part
-
-    def _table(self, part: Any, columns: frozenset[str] | None = None) -> Table:
-        """Return a part that is in memory as a table."""
-        if isinstance(part, Table):
-            return part
-        if self._converted is not None:
-            return self._converted
-        if columns is not None:
-            names = [str(name) for name in part.columns if str(name).strip().lower() in columns]
-            return frame_to_table(part, names or None)
-        table = frame_to_table(part)
-        self._converted = table if self.is_frame else None
-        return table
 
     def read(self) -> Table:
         """Return all the rows. A source that is one Table is returned itself."""
-        is_read = self._later or self._whole is not None
-        if not (tables := list(self.chunks() if is_read else self._tables(whole=True))):
+        is_read = self._parts.later or self._whole is not None
+        if not (tables := list(self.chunks() if is_read else self._parts.tables(whole=True))):
             raise ValueError(_NO_TABLE)
         return join(tables)
 
@@ -226,7 +153,7 @@ class Catalogue:
         """Return about 10,000 of the rows, which are the same however the catalogue is cut up."""
         if self._sample is None:
             sampler = Sampler()
-            if self._later:
+            if self._parts.later:
                 self._rest = _spooled(_sampled(self.chunks(), sampler))
             elif self._whole is not None or (self._started and self.is_one_chunk()):
                 sampler.add(self.read())
@@ -241,13 +168,13 @@ class Catalogue:
             return sampled_rows(before + start, before + stop, before + total) - before
 
         check = PartCheck()
-        for name, part in self._named_parts():
+        for name, part in self._parts.named():
             if not isinstance(part, File):
-                sampler.add(check(self._table(part), name))
+                sampler.add(check(self._parts.table(part), name))
             elif found := part.some_rows(wanted):
                 rows, total = found
                 sampler.add(check(rows, name), (wanted(0, total, total), total))
-            elif len(self._parts) == 1 and self.is_one_chunk():
+            elif len(self._parts.known) == 1 and self.is_one_chunk():
                 sampler.add(self.read())
             else:
                 with progress_bar("Sampling", None, "rows", show=progress) as bar:

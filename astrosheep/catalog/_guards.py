@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from ._atomic import PathLike, atomic_path, check_writable
-from ._catalogue import Catalogue, is_path
+from ._catalogue import Catalogue
 from ._folders import files_in
+from ._parts import is_path
 
 #: Returns whether an existing file could be a command's own earlier output.
 Replaces = Callable[[Catalogue], bool]

@@ -15,8 +15,8 @@ from .._classify.options import Options
 from .._classify.plan import Plan
 from .._models.model import ModelLike
 from .._schema.population import PriorLike
-from ..catalog._catalogue import is_path
 from ..catalog._frames import frame_to_table, frame_with
+from ..catalog._parts import is_path
 from ..catalog._reading import read_chunks
 from ._partitions import Partitions, as_collection, empty_partition, is_hats
 

@@ -8,9 +8,9 @@ import dask
 import dask.dataframe as dd
 from astropy.table import Table
 
-from ..catalog._catalogue import is_path
 from ..catalog._folders import is_hats_folder
 from ..catalog._frames import frame_to_table
+from ..catalog._parts import is_path
 from ..catalog._reading import read_chunks
 from ..sky import _maps as maps
 from ..sky._coverage import Footprint, measured_footprint

@@ -17,7 +17,8 @@ from .._schema.flags import WarningFlag
 from .._schema.result import DEFAULT_CONFIDENCE
 from .._version import __version__
 from ..catalog._atomic import PathLike
-from ..catalog._catalogue import Catalogue, Source, is_path
+from ..catalog._catalogue import Catalogue, Source
+from ..catalog._parts import is_path
 from ..catalog._stream import check_output, guarded_output
 from ._candidates import EXPLAINED, Candidates
 from ._census import Census, QuasarDensity, provenance

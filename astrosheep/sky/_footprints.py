@@ -9,7 +9,8 @@ from astropy.io import fits
 from astropy.table import Table
 
 from .._blocks import block_slices
-from ..catalog._catalogue import Source, as_chunks, is_path
+from ..catalog._catalogue import Source, as_chunks
+from ..catalog._parts import is_path
 from ..catalog._positions import position_names
 from ._counting import PixelSums
 from ._coverage import MAX_CELLS, Footprint, measured_footprint
