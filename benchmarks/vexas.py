@@ -16,6 +16,7 @@ from astrosheep._models.vexas.members import MEMBERS
 from astrosheep._schema.classes import class_codes
 from astrosheep._schema.result import Result
 from astrosheep.photometry import ColumnPlan
+from astrosheep.sky._dust import read_photometry
 
 from .timing import compare, data_folder, timed
 
@@ -46,7 +47,9 @@ class PlainLoop:
                 self.members[number] = torch_network(learner)
 
     def features(self, table):
-        return self.member_set.features(ColumnPlan.match(table, self.model.inputs).read(table))
+        plan = ColumnPlan.match(table, self.model.inputs)
+        values = read_photometry(table, plan, dust=self.model.takes_dust_map)
+        return self.member_set.features(values)
 
     def __call__(self, table):
         features, member_probabilities = self.features(table), {}
